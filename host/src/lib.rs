@@ -1,0 +1,3 @@
+//! The Porthole host. `docs/architecture.md` says what each module must not know.
+
+pub mod cli;

@@ -1,0 +1,5 @@
+//! The `porthole` binary.
+
+fn main() -> std::process::ExitCode {
+    porthole::cli::main()
+}
