@@ -1,16 +1,87 @@
 //! The `porthole` command line. Each subcommand has its own file.
 
+mod completions;
+
+use std::io::IsTerminal;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{Parser, Subcommand};
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 /// Connects DeepSeek Harness to MCP both ways.
 #[derive(Parser)]
 #[command(name = "porthole", version)]
-struct Cli {}
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// How much to log on stderr: off, error, warn, info, debug or trace
+    #[arg(long, global = true, value_name = "LEVEL", default_value = "info")]
+    log: LevelFilter,
+}
+
+/// Declares the subcommands, in the order of `--help`. Each one's help is its struct's comment.
+macro_rules! commands {
+    ($($name:ident($args:ty),)*) => {
+        #[derive(Subcommand)]
+        enum Command {
+            $($name($args),)*
+        }
+
+        impl Command {
+            async fn run(self) -> anyhow::Result<ExitCode> {
+                match self {
+                    $(Self::$name(args) => args.run().await,)*
+                }
+            }
+        }
+    };
+}
+
+commands! {
+    Completions(completions::Args),
+}
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    Cli::parse();
-    ExitCode::SUCCESS
+    let cli = Cli::parse();
+    log_to_stderr(cli.log);
+    run(cli.command).unwrap_or_else(|error| {
+        eprintln!("porthole: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run(command: Command) -> anyhow::Result<ExitCode> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(command.run());
+    // Dropping the runtime would wait for a pending read of stdin, which cannot be cancelled.
+    runtime.shutdown_background();
+    outcome
+}
+
+/// Libraries report what Porthole already explains, so they are heard only when debugging.
+fn log_to_stderr(level: LevelFilter) {
+    let libraries = if level >= LevelFilter::DEBUG { level } else { LevelFilter::OFF };
+    let output = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .with_target(level >= LevelFilter::DEBUG)
+        .without_time();
+    let filter = Targets::new().with_target("porthole", level).with_default(libraries);
+    tracing_subscriber::registry().with(output).with(filter).init();
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn the_arguments_are_consistent() {
+        Cli::command().debug_assert();
+    }
 }
