@@ -1,6 +1,7 @@
 //! The `porthole` command line. Each subcommand has its own file.
 
 mod completions;
+mod dsh;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -42,12 +43,16 @@ macro_rules! commands {
 
 commands! {
     Completions(completions::Args),
+    Dsh(dsh::Args),
 }
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    log_to_stderr(cli.log);
+    // Under dsh, stderr is dsh's own output, and the log goes to a file.
+    if !matches!(cli.command, Command::Dsh(_)) {
+        log_to_stderr(cli.log);
+    }
     run(cli.command).unwrap_or_else(|error| {
         eprintln!("porthole: {error:#}");
         ExitCode::FAILURE

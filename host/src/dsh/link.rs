@@ -1,0 +1,207 @@
+//! Calls into dsh.
+
+use std::io::{Read, Write};
+use std::sync::Arc;
+
+use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+
+use super::peer::{Peer, Reply, parse};
+
+/// The connection to the dsh that started this process. Dropping a call's future cancels the call.
+#[derive(Clone)]
+pub struct Link {
+    pub(super) peer: Peer,
+    pub(super) start: Arc<Start>,
+}
+
+/// The Node half's first message.
+#[derive(Deserialize)]
+pub(super) struct Start {
+    pub(super) row: Value,
+    /// Groups of offers that an earlier run of the binary left in dsh.
+    pub(super) held: Vec<HeldGroup>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct HeldGroup {
+    pub(super) set: String,
+    pub(super) group: String,
+}
+
+/// Why a call into dsh failed.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum LinkError {
+    /// dsh threw.
+    #[error("{message}")]
+    Dsh {
+        /// dsh's own code, such as `session/not-found`.
+        code: Option<String>,
+        /// dsh's own message.
+        message: String,
+        /// What dsh's gateway adds to some errors, or null.
+        details: Value,
+    },
+    /// This profile or version of dsh lacks the service or method that the message names.
+    #[error("{0}")]
+    Missing(String),
+    /// dsh's answer does not have the expected shape.
+    #[error("cannot read dsh's answer: {0}")]
+    Unreadable(String),
+    /// dsh has gone.
+    #[error("dsh has closed its connection to Porthole")]
+    Closed,
+}
+
+impl LinkError {
+    /// dsh's own code for the error, if it gave one.
+    pub fn code(&self) -> Option<&str> {
+        match self {
+            Self::Dsh { code, .. } => code.as_deref(),
+            _ => None,
+        }
+    }
+}
+
+/// An argument for a method of dsh's: data, or a reference to something that lives in dsh.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Arg {
+    /// Plain data.
+    Json(Value),
+    /// The agent of the session with this id. A cold session is woken.
+    Agent(String),
+    /// The session object with this id. A cold session is woken.
+    Session(String),
+    /// An `AbortSignal` that fires when the call is cancelled.
+    Signal,
+    /// Bytes.
+    Base64(String),
+    /// An array that holds references.
+    List(Vec<Arg>),
+    /// An object that holds references.
+    Fields(Vec<(&'static str, Arg)>),
+}
+
+impl Arg {
+    /// Plain data.
+    pub fn json(value: impl Into<Value>) -> Self {
+        Self::Json(value.into())
+    }
+}
+
+/// The items of one of dsh's streams. It ends after an error; dropping it stops dsh's side.
+pub type Items = BoxStream<'static, Result<Value, LinkError>>;
+
+impl Link {
+    /// Waits for the Node half's first message.
+    pub async fn connect(
+        input: impl Read + Send + 'static,
+        output: impl Write + Send + 'static,
+    ) -> Result<Self, LinkError> {
+        let peer = Peer::new(output);
+        let (sender, mut starts) = mpsc::unbounded_channel();
+        peer.on("start", move |start: Box<RawValue>| drop(sender.send(start)));
+        peer.read_from(input);
+        let start = tokio::select! {
+            biased;
+            Some(start) = starts.recv() => start,
+            () = peer.closed() => return Err(LinkError::Closed),
+        };
+        Ok(Self { peer, start: Arc::new(parse(&start)?) })
+    }
+
+    /// The config of our row in dsh's profile, or null.
+    pub fn row(&self) -> &Value {
+        &self.start.row
+    }
+
+    /// Lets dsh's tool calls in. Call it once every [`ToolSet`](super::ToolSet) exists.
+    pub fn ready(&self) {
+        self.peer.notify("ready", &());
+    }
+
+    /// Tells dsh why this process is about to end.
+    pub async fn fail(&self, cause: &str) {
+        let _ = self.request("failed", &json!({ "cause": cause })).await;
+    }
+
+    /// Resolves once dsh has gone.
+    pub async fn closed(&self) {
+        self.peer.closed().await;
+    }
+
+    /// Resolves once dsh has started all its plugins.
+    pub async fn booted(&self) -> Result<(), LinkError> {
+        self.request("booted", &()).await.map(drop)
+    }
+
+    /// Calls a method of dsh's gateway as the owner: `invoke("session", "create", {"request": …})`.
+    pub async fn invoke(
+        &self,
+        namespace: &str,
+        method: &str,
+        args: Value,
+    ) -> Result<Value, LinkError> {
+        let params = json!({ "namespace": namespace, "method": method, "args": args });
+        parse(&self.request("invoke", &params).await?)
+    }
+
+    /// Opens a stream of dsh's gateway, such as `workspace/follow`.
+    pub fn stream(&self, namespace: &str, method: &str, args: Value) -> Items {
+        self.items("stream", &json!({ "namespace": namespace, "method": method, "args": args }))
+    }
+
+    /// Calls a service's method by its path, such as `sessionController.inspect`. A path that ends
+    /// at no function is read. `undefined` comes back as null.
+    pub async fn call(&self, path: &str, args: &[Arg]) -> Result<Value, LinkError> {
+        parse(&self.request("call", &Call { session: None, path, args }).await?)
+    }
+
+    /// As [`Link::call`], with the path starting at a session's agent. A cold session is woken.
+    pub async fn call_agent(
+        &self,
+        session: &str,
+        path: &str,
+        args: &[Arg],
+    ) -> Result<Value, LinkError> {
+        parse(&self.request("call", &Call { session: Some(session), path, args }).await?)
+    }
+
+    /// As [`Link::call`], for a method that returns an async iterable.
+    pub fn call_stream(&self, path: &str, args: &[Arg]) -> Items {
+        self.items("call", &Call { session: None, path, args })
+    }
+
+    /// Calls a method of the Node half itself.
+    pub(super) async fn request(
+        &self,
+        method: &str,
+        params: &impl Serialize,
+    ) -> Result<Box<RawValue>, LinkError> {
+        self.peer.open(method, params).end().await
+    }
+
+    fn items(&self, method: &str, params: &impl Serialize) -> Items {
+        let exchange = Some(self.peer.open(method, params));
+        let items = futures_util::stream::unfold(exchange, |exchange| async {
+            let mut exchange = exchange?;
+            match exchange.next().await {
+                Reply::Item(item) => Some((parse(&item), Some(exchange))),
+                Reply::End(end) => end.err().map(|error| (Err(error), None)),
+            }
+        });
+        items.boxed()
+    }
+}
+
+#[derive(Serialize)]
+struct Call<'a> {
+    session: Option<&'a str>,
+    path: &'a str,
+    args: &'a [Arg],
+}
