@@ -1,5 +1,7 @@
 //! The Porthole host. `docs/architecture.md` says what each module must not know.
 
+pub mod assets;
 pub mod cli;
 pub mod config;
 pub mod dsh;
+pub mod plugin;

@@ -2,6 +2,7 @@
 
 mod completions;
 mod dsh;
+mod install;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -42,6 +43,8 @@ macro_rules! commands {
 }
 
 commands! {
+    Install(install::Args),
+    Uninstall(install::UninstallArgs),
     Completions(completions::Args),
     Dsh(dsh::Args),
 }
