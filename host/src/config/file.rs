@@ -1,17 +1,102 @@
-//! Config files.
+//! Config files named on the command line.
 
-use std::path::Path;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use serde_json::Value;
 
-/// Why a config file could not be read.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct FileError(String);
+use super::document::SyntaxError;
+use super::import::{Import, MAX_CONFIG_BYTES};
 
-/// Reads a row from a YAML or JSON file.
+/// Why a config file gave nothing.
+#[derive(Debug, thiserror::Error)]
+pub enum FileError {
+    /// It could not be opened or read.
+    #[error("cannot read {path}: {cause}", path = .0.display(), cause = .1)]
+    Io(PathBuf, io::Error),
+    /// It is no configuration.
+    #[error("{path}:{line}: {cause}", path = .0.display(), line = .1.line, cause = .1.message)]
+    Syntax(PathBuf, SyntaxError),
+}
+
+/// Reads a row from a file in any known format, and logs each problem with its line.
 pub fn read_file(path: &Path) -> Result<Value, FileError> {
-    let fail = |error: &dyn std::fmt::Display| FileError(format!("{}: {error}", path.display()));
-    let text = std::fs::read_to_string(path).map_err(|error| fail(&error))?;
-    serde_saphyr::from_str(&text).map_err(|error| fail(&error))
+    let import = Import::from_file(path)?;
+    for located in &import.problems {
+        tracing::warn!("{}:{}: {}", path.display(), located.line, located.problem);
+    }
+    Ok(import.row)
+}
+
+impl Import {
+    /// Reads a file in any known format. Its placeholders take their values from the environment.
+    pub fn from_file(path: &Path) -> Result<Self, FileError> {
+        let refuse = |error| FileError::Syntax(path.to_owned(), error);
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(MAX_CONFIG_BYTES as u64 + 1).read_to_end(&mut bytes))
+            .map_err(|error| FileError::Io(path.to_owned(), error))?;
+        if bytes.len() > MAX_CONFIG_BYTES {
+            return Err(refuse(super::import::too_large()));
+        }
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+        if malformed {
+            let line = text.lines().position(|line| line.contains('\u{fffd}')).unwrap_or(0) + 1;
+            let message = "the text is not UTF-8; save the file as UTF-8".to_owned();
+            return Err(refuse(SyntaxError { line, message }));
+        }
+        let variables = |name: &str| variable(name, path);
+        let is_yaml = path.extension().is_some_and(|end| end == "yml" || end == "yaml");
+        if is_yaml {
+            Self::from_yaml(&text, &variables)
+        } else {
+            Self::from_text(&text, &variables)
+        }
+        .map_err(refuse)
+    }
+}
+
+fn variable(name: &str, file: &Path) -> Option<String> {
+    let text = |path: &Path| path.to_str().map(str::to_owned);
+    match name {
+        "workspaceFolder" => text(&workspace_of(file)?),
+        "workspaceFolderBasename" => text(workspace_of(file)?.file_name()?.as_ref()),
+        "userHome" => text(&std::env::home_dir()?),
+        "pathSeparator" | "/" => Some(MAIN_SEPARATOR.to_string()),
+        _ => std::env::var(name.strip_prefix("env:").unwrap_or(name)).ok(),
+    }
+}
+
+/// The file's folder, or the one above an editor's own, such as `.vscode`.
+fn workspace_of(file: &Path) -> Option<PathBuf> {
+    let mut folder = std::path::absolute(file).ok()?;
+    folder.pop();
+    if [".vscode", ".cursor", ".roo"].iter().any(|editor| folder.ends_with(editor)) {
+        folder.pop();
+    }
+    Some(folder)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_utf_16_and_knows_the_workspace() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join(".vscode/mcp.json");
+        std::fs::create_dir(folder.path().join(".vscode")).unwrap();
+        let text =
+            "\u{feff}{\"servers\":{\"a\":{\"command\":\"é\",\"cwd\":\"${workspaceFolder}\"}}}";
+        let bytes: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        std::fs::write(&path, bytes).unwrap();
+        let server = &read_file(&path).unwrap()["servers"][0];
+        assert_eq!(server["command"], "é");
+        assert_eq!(server["cwd"], folder.path().to_str().unwrap());
+
+        std::fs::write(&path, b"{\n\"caf\xe9\": {} }").unwrap();
+        let error = read_file(&path).unwrap_err().to_string();
+        assert!(error.ends_with("mcp.json:2: the text is not UTF-8; save the file as UTF-8"));
+    }
 }

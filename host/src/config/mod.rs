@@ -2,8 +2,11 @@
 //!
 //! A *row* is the JSON value that `docs/configuration.md` describes. It is parsed once, here.
 
+mod document;
 mod fields;
 mod file;
+mod foreign;
+mod import;
 mod server;
 mod settings;
 mod state_dir;
@@ -17,10 +20,12 @@ use porthole_protocol::limits;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+pub use self::document::SyntaxError;
 use self::fields::{FieldError, Fields};
 pub use self::file::{FileError, read_file};
+pub use self::import::{BUILT_IN_CLIENT, Import, Located, MAX_CONFIG_BYTES, Variables};
 pub use self::server::{CspMode, OAuthClient, ServerConfig, ServerName, Transport};
-pub use self::settings::{Settings, SettingsError};
+pub use self::settings::{CONNECTION_FIELDS, Settings, SettingsError};
 pub use self::state_dir::{StateDir, StateLock};
 
 /// Everything that could be read from a row, and what was wrong with the rest.

@@ -219,6 +219,13 @@ impl Transport {
         if let Some(name) = env.keys().find(|name| name.is_empty() || name.contains(['=', '\0'])) {
             return Err(FieldError::new("env", format!("has an invalid name, {name:?}")));
         }
+        for name in ["command", "cwd"] {
+            // In quotes, `C:\tools\node` holds a tab and a line break.
+            if fields.text(name)?.is_some_and(|path| path.contains(char::is_control)) {
+                let message = "holds a control character; in double quotes, write \\ as \\\\";
+                return Err(FieldError::new(name, message));
+            }
+        }
         Ok(Self::Stdio {
             command: fields.required_text("command")?.to_owned(),
             args: fields.text_list("args")?,

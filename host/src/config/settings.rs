@@ -15,7 +15,7 @@ const VERSION: u64 = 1;
 
 /// The fields that say which program or address a server is. A row that sets one sets them all,
 /// so that a secret saved for one address never goes to another.
-const CONNECTION_FIELDS: &[&str] =
+pub const CONNECTION_FIELDS: &[&str] =
     &["transport", "command", "args", "cwd", "env", "url", "headers", "oauth"];
 
 /// The live configuration. Clones share it.
@@ -199,4 +199,80 @@ fn set_fields(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
 
 fn has_connection(server: &Value) -> bool {
     CONNECTION_FIELDS.iter().any(|name| !server[name].is_null())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::config::{CspMode, Transport};
+
+    /// As the first release wrote it. Every later one must open it unchanged.
+    const VERSION_1: &str = include_str!("fixtures/settings-v1.json");
+
+    fn open(file: &str, row: Value) -> (tempfile::TempDir, Settings) {
+        let folder = tempfile::tempdir().unwrap();
+        let state = StateDir::at(folder.path()).unwrap();
+        state.write_atomic(FILE, file).unwrap();
+        (folder, Settings::open(state, row))
+    }
+
+    fn set(settings: &Settings, name: &str, value: u64) -> Result<(), SettingsError> {
+        settings.update(|saved| {
+            saved.insert(name.to_owned(), value.into());
+            Ok(())
+        })
+    }
+
+    #[test]
+    fn opens_version_1() {
+        let config = open(VERSION_1, Value::Null).1.current();
+        assert_eq!(config.problems, []);
+        let [notes, maps] = &config.servers[..] else { panic!("{:?}", config.servers) };
+        assert!(notes.enabled && notes.forward_workspace && notes.disabled_tools == ["erase"]);
+        assert!(!maps.enabled && maps.csp == CspMode::Literal);
+        assert_eq!(config.control["port"], 9000);
+    }
+
+    #[test]
+    fn the_row_wins_field_by_field_but_takes_the_whole_connection() {
+        let row = json!({
+            "servers": [
+                { "serverName": "maps", "url": "https://other.example.com/", "enabled": true },
+                { "serverName": "from-the-row", "command": "x" },
+            ],
+            "control": { "port": 1 },
+        });
+        let config = open(VERSION_1, row).1.current();
+        let maps = config.server("maps").unwrap();
+        assert!(maps.enabled && maps.csp == CspMode::Literal);
+        assert!(matches!(&maps.transport, Transport::Http { headers, .. } if headers.is_empty()));
+        assert!(!config.server("from-the-row").unwrap().enabled);
+        assert!(config.server("notes").is_some());
+        assert_eq!(json!(config.control), json!({ "port": 1, "defaultDetail": "full" }));
+    }
+
+    #[test]
+    fn two_processes_keep_each_others_changes() {
+        let (folder, first) = open(VERSION_1, Value::Null);
+        let second = Settings::open(StateDir::at(folder.path()).unwrap(), Value::Null);
+        let changes = second.subscribe();
+        set(&first, "port", 4000).unwrap();
+        set(&second, "maxBodyBytes", 10).unwrap();
+        let config = changes.borrow();
+        assert_eq!((config.port, config.max_body_bytes, config.servers.len()), (Some(4000), 10, 2));
+    }
+
+    #[test]
+    fn a_newer_or_broken_file_is_reported_and_never_overwritten() {
+        for (file, cause) in [(r#"{ "version": 2 }"#, "newer Porthole"), ("{\n\"ver", "line 2")] {
+            let row = json!({ "servers": [{ "serverName": "a", "command": "x" }] });
+            let (folder, settings) = open(file, row);
+            assert_eq!(settings.current().servers.len(), 1);
+            assert!(settings.current().problems[0].to_string().contains(cause));
+            assert!(set(&settings, "port", 1).unwrap_err().to_string().contains(cause));
+            assert_eq!(std::fs::read_to_string(folder.path().join(FILE)).unwrap(), file);
+        }
+    }
 }
