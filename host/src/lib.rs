@@ -3,5 +3,6 @@
 pub mod assets;
 pub mod cli;
 pub mod config;
+pub mod control;
 pub mod dsh;
 pub mod plugin;
