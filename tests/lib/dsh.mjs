@@ -16,14 +16,14 @@ export const overlay = name => ['--patch', join(import.meta.dirname, 'overlays',
 /** The login URL in what dsh has printed so far. */
 export const loginUrlIn = log => log.match(/dsh web: (http:\S+\?token=[\w-]+)\s/)?.[1]
 
-const installPorthole = home => outputOf(porthole(['install'], { home }))
+export const installPorthole = home => outputOf(porthole(['install'], { home }))
 
 /**
  * A dsh that is installed but not started.
  * `install(home)` puts a plugin into the home; `false` gives plain dsh. `verbose` keeps turns unfolded.
- * `script` has the options of `startModel`.
+ * `script` has the options of `startModel`. With `online`, dsh gets this process's environment, and so the real model.
  */
-export async function prepareDsh({ install = installPorthole, verbose = false, script } = {}) {
+export async function prepareDsh({ install = installPorthole, verbose = false, script, online = false } = {}) {
   const root = scratch('dsh')
   const [home, workspace] = [join(root, 'home'), join(root, 'workspace')]
   for (const folder of [home, workspace]) mkdirSync(folder)
@@ -33,13 +33,14 @@ export async function prepareDsh({ install = installPorthole, verbose = false, s
   let child
 
   function launch(env) {
-    child = killAtExit(spawn(findTool('dsh'), ['web', ...overlay('offline'), ...overlay('wheel-fix'), '--no-open', '--port', String(port)], {
+    const overlays = ['wheel-fix', ...(online ? [] : ['offline'])].flatMap(overlay)
+    const outside = online ? process.env : {
+      HOME: root, TMPDIR: root, DEEPSEEK_API_KEY: 'dummy', DEEPSEEK_BASE_URL: model.url, DEEPSEEK_SEARCH_BASE_URL: model.url,
+    }
+    child = killAtExit(spawn(findTool('dsh'), ['web', ...overlays, '--no-open', '--port', String(port)], {
       cwd: workspace,
       stdio: ['ignore', 'pipe', 'pipe'],
-      env: {
-        PATH: TOOL_PATH, HOME: root, TMPDIR: root, DSH_HOME: home, DSH_TELEMETRY_DISABLED: '1',
-        DEEPSEEK_API_KEY: 'dummy', DEEPSEEK_BASE_URL: model.url, DEEPSEEK_SEARCH_BASE_URL: model.url, ...env,
-      },
+      env: { ...outside, PATH: TOOL_PATH, DSH_HOME: home, DSH_TELEMETRY_DISABLED: '1', ...env },
     }))
     Object.assign(dsh, { pid: child.pid, log: '', spawnedAt: performance.now() })
     for (const stream of [child.stdout, child.stderr]) stream.on('data', data => (dsh.log += data))
