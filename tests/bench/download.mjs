@@ -1,5 +1,5 @@
-// What the browser downloads with the plugin and not without it, in all frames, as gzip -9 would pack it:
-// once dsh has loaded, and in all once the first (tiny) App is on screen.
+// What the browser downloads with the plugin and not without it, in all frames, as gzip -9 would pack it.
+// Counted once dsh has loaded, and in all once the first (tiny) App is on screen.
 import { gzipSync } from 'node:zlib'
 import { newPage, openSession } from '../lib/browser.mjs'
 import { call } from '../lib/model.mjs'

@@ -4,8 +4,8 @@ import { createSocket } from 'node:dgram'
 import { once } from 'node:events'
 import { connect, createServer } from 'node:net'
 
-// Below the range that the system hands out, so no outgoing connection takes one between two uses.
-const [LOWEST, HIGHEST] = [20_000, 32_000]
+// Below the ranges that Porthole and the system pick from, so neither takes one between two uses.
+const [LOWEST, HIGHEST] = [11_000, 20_000]
 
 const succeeds = promise => promise.then(() => true, () => false)
 

@@ -16,7 +16,7 @@ const USAGE = `usage: ./dev bench [NAME...] [--runs N] [--no-peer] [--quick]
   --no-peer  leave out ${PEER}
   --quick    one run with few samples, to see that a benchmark works
 PORTHOLE_BIN names a binary to measure in place of a release build. With no name, all of these run:
-${known.map(name => `  ${name.padEnd(15)}${purposeOf(name)}`).join('\n')}`
+${known.map(name => `  ${name.padEnd(16)}${purposeOf(name)}`).join('\n')}`
 
 function readCommandLine() {
   try {

@@ -1,6 +1,7 @@
 // The two plugins that are compared, each as the `install` option of `startDsh`.
 import { dshPlugin, outputOf, run } from '../../lib/commands.mjs'
 import { scratch } from '../../lib/paths.mjs'
+import { argv, descendants } from '../../lib/processes.mjs'
 
 export { installPorthole } from '../../lib/dsh.mjs'
 
@@ -18,4 +19,11 @@ let installed
 export async function installPeer(home) {
   installed ??= peerHome()
   await outputOf(run('cp', ['-a', `${await installed}/.`, home]))
+}
+
+/** The process of Porthole's host, below a running dsh. */
+export function hostPid(dsh) {
+  const pid = descendants(dsh.pid).find(child => argv(child)[0].endsWith('/bin/porthole'))
+  if (!pid) throw new Error('the host is not running')
+  return pid
 }
