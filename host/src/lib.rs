@@ -6,3 +6,4 @@ pub mod config;
 pub mod control;
 pub mod dsh;
 pub mod plugin;
+pub mod servers;

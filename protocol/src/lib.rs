@@ -3,6 +3,7 @@
 //! This crate does no I/O and builds both natively and for wasm, so the host and the page share it.
 
 pub mod limits;
+pub mod visibility;
 
 /// The MIME type of a View's HTML.
 pub const APP_MIME_TYPE: &str = "text/html;profile=mcp-app";
