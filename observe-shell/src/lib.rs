@@ -1,0 +1,30 @@
+//! The observe App: a read-only drawing of a device's screen with its view hierarchy.
+//!
+//! It ships as JavaScript, in at most 100 KB (see `seal/`). So it does without `std`, reads results
+//! in place through js-sys, and leaves the formatting of numbers to the browser.
+
+#![cfg_attr(target_arch = "wasm32", no_std)]
+
+extern crate alloc;
+
+mod dom;
+mod host;
+mod inspector;
+mod value;
+mod view;
+
+#[wasm_bindgen::prelude::wasm_bindgen(start)]
+fn start() {
+    host::connect(view::View::attach());
+}
+
+#[cfg(target_arch = "wasm32")]
+#[global_allocator]
+static ALLOCATOR: rlsf::SmallGlobalTlsf = rlsf::SmallGlobalTlsf::new();
+
+/// Ignores the details, which would bring in `core::fmt` and the builder's file paths.
+#[cfg(target_arch = "wasm32")]
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    wasm_bindgen::throw_str("the observe App panicked")
+}
