@@ -18,6 +18,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// Each one's files are embedded as `<name>/<file>`.
 const WEB_CRATES: &[WebCrate] = &[
     // One line for each crate.
+    WebCrate::page("observe", "observe-shell"),
 ];
 
 /// Names a folder of built crates, laid out as `target/web/dist`. One found there is not built.

@@ -5,5 +5,6 @@ pub mod cli;
 pub mod config;
 pub mod control;
 pub mod dsh;
+pub mod observe;
 pub mod plugin;
 pub mod servers;

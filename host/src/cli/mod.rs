@@ -3,6 +3,7 @@
 mod completions;
 mod dsh;
 mod install;
+mod observe;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -45,6 +46,7 @@ macro_rules! commands {
 commands! {
     Install(install::Args),
     Uninstall(install::UninstallArgs),
+    Observe(observe::Args),
     Completions(completions::Args),
     Dsh(dsh::Args),
 }
