@@ -18,6 +18,8 @@ const TARGETS = [
   [/^extra download .*with/, { atMost: 100 }],
   [/^model tool call/, { times: 0.91 }], // within 10% of the peer
   [/^extra RSS/, { atMost: 15 }],
+  [/^observe App, size/, { atMost: 100 }],
+  [/^observe App against/, { atMost: 3 }],
 ]
 
 /** Empty for a figure with no target, and for a relative one where the peer was not measured. */
