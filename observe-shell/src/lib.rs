@@ -3,7 +3,7 @@
 //! It ships as JavaScript, in at most 100 KB (see `seal/`). So it does without `std`, reads results
 //! in place through js-sys, and leaves the formatting of numbers to the browser.
 
-#![cfg_attr(target_arch = "wasm32", no_std)]
+#![cfg_attr(all(target_arch = "wasm32", feature = "bare"), no_std)]
 
 extern crate alloc;
 
@@ -18,12 +18,12 @@ fn start() {
     host::connect(view::View::attach());
 }
 
-#[cfg(target_arch = "wasm32")]
+#[cfg(all(target_arch = "wasm32", feature = "bare"))]
 #[global_allocator]
 static ALLOCATOR: rlsf::SmallGlobalTlsf = rlsf::SmallGlobalTlsf::new();
 
 /// Ignores the details, which would bring in `core::fmt` and the builder's file paths.
-#[cfg(target_arch = "wasm32")]
+#[cfg(all(target_arch = "wasm32", feature = "bare"))]
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo) -> ! {
     wasm_bindgen::throw_str("the observe App panicked")
