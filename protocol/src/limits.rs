@@ -33,3 +33,19 @@ pub const MAX_MODEL_CONTEXT_BYTES: usize = 64 * KIB;
 pub const MAX_LOCAL_STORAGE_BYTES: usize = 5 * MIB;
 /// Running Views on one page. Past it, the least recently seen off-screen one is torn down.
 pub const MAX_LIVE_VIEWS: usize = 12;
+/// Handles that the host keeps open, over all pages. Past it, the oldest is closed.
+pub const MAX_HANDLES: usize = 512;
+/// Entries of one declared domain list.
+pub const MAX_DOMAINS: usize = 128;
+/// Output tokens of one sampling request. A View that asks for more gets this many.
+pub const MAX_SAMPLING_TOKENS: u32 = 4096;
+/// Sampling requests of one server's Views in an hour.
+pub const MAX_SAMPLINGS_AN_HOUR: usize = 30;
+/// Tools that one View offers the model.
+pub const MAX_VIEW_TOOLS: usize = 50;
+/// How long a View has to answer a request of the host. Progress restarts the clock.
+pub const VIEW_REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long a View has to answer `ui/resource-teardown`.
+pub const TEARDOWN_TIMEOUT: Duration = Duration::from_secs(3);
+/// How long a page's token lasts after its last use.
+pub const TOKEN_LIFETIME: Duration = Duration::from_secs(600);
