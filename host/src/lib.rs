@@ -1,10 +1,21 @@
 //! The Porthole host. `docs/architecture.md` says what each module must not know.
 
+pub mod api;
+pub mod apps;
 pub mod assets;
 pub mod cli;
 pub mod config;
 pub mod control;
 pub mod dsh;
+pub mod host;
+mod http;
 pub mod observe;
 pub mod plugin;
+pub mod sandbox;
 pub mod servers;
+pub mod store;
+
+/// An id that cannot be guessed, and so can serve as a secret.
+fn random_id() -> String {
+    uuid::Uuid::new_v4().simple().to_string()
+}

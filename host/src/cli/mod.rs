@@ -4,6 +4,7 @@ mod completions;
 mod dsh;
 mod install;
 mod observe;
+mod serve;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -46,6 +47,7 @@ macro_rules! commands {
 commands! {
     Install(install::Args),
     Uninstall(install::UninstallArgs),
+    Serve(serve::Args),
     Observe(observe::Args),
     Completions(completions::Args),
     Dsh(dsh::Args),

@@ -42,6 +42,7 @@ pub use self::request::RequestOptions;
 use self::server::Server;
 pub use self::subscription::Subscription;
 pub use self::tool::Tool;
+pub(crate) use self::wire::is_too_deep;
 use self::wire::Watchdog;
 use crate::config::{Config, StateDir};
 

@@ -151,7 +151,7 @@ impl Outline {
 }
 
 /// Whether JSON nests past the limit. Text with few brackets, which is most, is spared the exact count.
-pub(super) fn is_too_deep(json: &[u8]) -> bool {
+pub(crate) fn is_too_deep(json: &[u8]) -> bool {
     memchr2_iter(b'{', b'[', json).nth(MAX_JSON_DEPTH).is_some()
         && Outline::of(json).deepest > MAX_JSON_DEPTH
 }

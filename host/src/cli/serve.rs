@@ -1,0 +1,48 @@
+//! `porthole serve`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use serde_json::json;
+
+use crate::config::{self, StateDir};
+use crate::host::{Host, HostOptions};
+
+/// Run the host and its API without dsh
+///
+/// Prints one line of JSON with the API's `url` and a `token`, then runs until interrupted.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  porthole serve --config servers.yml
+  porthole serve --config mcp.json --origin http://localhost:5173")]
+pub(super) struct Args {
+    /// The servers, in the format of dsh's row or of another MCP client
+    #[arg(long, value_name = "FILE")]
+    config: PathBuf,
+
+    /// The loopback origin of a page that may use the API and show Apps
+    #[arg(long, value_name = "URL")]
+    origin: Option<String>,
+}
+
+impl Args {
+    pub(super) async fn run(self) -> anyhow::Result<ExitCode> {
+        let row = config::read_file(&self.config)?;
+        let state = StateDir::from_env()?;
+        let options = HostOptions {
+            state,
+            profile: "serve".into(),
+            row,
+            credentials: None,
+            conversation: None,
+        };
+        let host = Host::start(options).await?;
+        host.settings.current().problems.iter().for_each(|problem| tracing::error!("{problem}"));
+        let token = host.api.standing_token(self.origin.as_deref().unwrap_or(&host.api.url()))?;
+        println!("{}", json!({ "url": host.api.url(), "token": token }));
+        tokio::signal::ctrl_c().await?;
+        host.shutdown().await;
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,127 @@
+//! The documents of a sandbox origin: the proxy, and a View's HTML.
+
+use std::sync::LazyLock;
+
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use base64::prelude::*;
+use bytes::Bytes;
+use sha2::{Digest, Sha256};
+
+use crate::assets;
+use crate::http::revalidated;
+
+const HTML: &str = "text/html; charset=utf-8";
+
+/// Runs before the View's own scripts.
+const PRELUDE: &str =
+    concat!("<script>", include_str!("../../../proxy-page/js/prelude.js"), "</script>");
+
+/// Without it, a View that has dark styles but declares no colour scheme gets a white backdrop.
+const BOTH_SCHEMES: &str = "<style>:where(:root){color-scheme:light dark}</style>";
+
+/// A View's HTML, addressed by its content.
+#[derive(Debug)]
+pub struct ViewHtml {
+    html: Bytes,
+    digest: String,
+    has_dark_styles: bool,
+}
+
+impl ViewHtml {
+    /// Takes the HTML as its server gave it.
+    pub fn new(html: Bytes) -> Self {
+        let has_dark_styles = String::from_utf8_lossy(&html).contains("prefers-color-scheme");
+        Self { digest: hex::encode(Sha256::digest(&html)), html, has_dark_styles }
+    }
+
+    /// The HTML, unchanged.
+    pub fn bytes(&self) -> &Bytes {
+        &self.html
+    }
+
+    /// Its SHA-256, in hex.
+    pub fn digest(&self) -> &str {
+        &self.digest
+    }
+
+    pub(crate) fn path(&self) -> String {
+        format!("/view/{}", self.digest)
+    }
+
+    /// A sealed View is served byte for byte.
+    pub(super) fn respond(&self, sealed: bool, request: &HeaderMap) -> Response {
+        static PRELUDE_DIGEST: LazyLock<String> =
+            LazyLock::new(|| hex::encode(&Sha256::digest(PRELUDE)[..8]));
+        revalidated(request, &format!("\"{}\"", *PRELUDE_DIGEST), HTML, || {
+            if sealed {
+                return self.html.clone();
+            }
+            let (doctype, rest) = self.html.split_at(doctype_end(&self.html));
+            let style = if self.has_dark_styles { BOTH_SCHEMES } else { "" };
+            [doctype, PRELUDE.as_bytes(), style.as_bytes(), rest].concat().into()
+        })
+    }
+}
+
+/// The proxy is one document with its wasm inside, since every further request would delay each View.
+pub(super) fn proxy(request: &HeaderMap) -> Response {
+    static PAGE: LazyLock<Option<(Bytes, String)>> = LazyLock::new(|| {
+        let glue = String::from_utf8_lossy(assets::get("proxy/proxy.js")?.bytes);
+        let wasm = BASE64_STANDARD.encode(assets::get("proxy/proxy_bg.wasm")?.bytes);
+        let page = format!(
+            "<!doctype html><title>App</title>\
+             <style>html,body,iframe{{display:block;width:100%;height:100%;margin:0;border:0;overflow:hidden}}</style>\
+             <body><script>{glue};wasm_bindgen.initSync({{module:Uint8Array.from(atob('{wasm}'),c=>c.charCodeAt())}})</script>"
+        );
+        let etag = format!("\"{}\"", hex::encode(&Sha256::digest(&page)[..8]));
+        Some((page.into(), etag))
+    });
+    match &*PAGE {
+        Some((page, etag)) => revalidated(request, etag, HTML, || page.clone()),
+        None => StatusCode::NOT_FOUND.into_response(),
+    }
+}
+
+/// Where markup can be added without costing the document its BOM or its standards mode.
+fn doctype_end(html: &[u8]) -> usize {
+    let start = html.strip_prefix("\u{feff}".as_bytes()).unwrap_or(html);
+    let mut rest = start.trim_ascii_start();
+    loop {
+        let is_doctype = rest.get(..9).is_some_and(|word| word.eq_ignore_ascii_case(b"<!doctype"));
+        let end: &[u8] = match rest {
+            [b'<', b'!', b'-', b'-', ..] => b"-->",
+            [b'<', b'?', ..] => b">",
+            _ if is_doctype => b">",
+            _ => break,
+        };
+        let Some(at) = rest.windows(end.len()).position(|window| window == end) else { break };
+        rest = &rest[at + end.len()..];
+        if is_doctype {
+            return html.len() - rest.len();
+        }
+        rest = rest.trim_ascii_start();
+    }
+    html.len() - start.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_prelude_goes_after_the_doctype() {
+        for (before, after) in [
+            ("<!doctype html>", "<p>"),
+            ("\u{feff}\r\n<!-- a > b --><?xml ?>\n<!DOCTYPE html>", "<p>"),
+            ("\u{feff}", "<p><!doctype html>"),
+            ("", "<!-- never closed"),
+        ] {
+            assert_eq!(
+                doctype_end(format!("{before}{after}").as_bytes()),
+                before.len(),
+                "{before}"
+            );
+        }
+    }
+}
