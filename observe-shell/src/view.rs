@@ -147,7 +147,8 @@ impl View {
         let count = scene.elements.len();
         let mut status = dom::decimal(count as f64);
         status += if count == 1 { " element." } else { " elements." };
-        for note in [absence, scene.cut.map(|cap| cap.note()), placement.warning] {
+        let [cut, unreadable] = scene.notes();
+        for note in [absence, cut, unreadable, placement.warning] {
             status += if note.is_some() { " " } else { "" };
             status += note.unwrap_or("");
         }

@@ -153,7 +153,8 @@ test('a file that cannot be served stops the server, with the cause', async () =
   const from = content => ['--from', saved('bad', content)]
   for (const [args, cause] of [
     [['--from', 'absent.xml'], /cannot use absent.xml/],
-    [from(''), /neither a uiautomator dump/],
+    [from(''), /it is empty/],
+    [from('Killed'), /neither a uiautomator dump/],
     [from(Buffer.from(`\ufeff${dump(1, 1)}`, 'utf16le')), /not UTF-8/],
     [from(dump(1, 1).slice(0, -20)), /XML is invalid/],
     [from('{\n"skeleton": [}'), /JSON is invalid.*line 2/],

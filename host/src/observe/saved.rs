@@ -46,6 +46,7 @@ fn read<T>(path: &Path, parse: fn(&[u8]) -> Result<T>) -> Result<T> {
         let mut bytes = Vec::new();
         File::open(path)?.take(MAX_CAPTURE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
         ensure!(bytes.len() <= MAX_CAPTURE_BYTES, "it is over the limit of 16 MiB");
+        ensure!(!bytes.is_empty(), "it is empty");
         parse(&bytes)
     };
     attempt().with_context(|| format!("cannot use {}", path.display()))

@@ -45,8 +45,8 @@ fn drawing(observation: &Observation) -> String {
     };
     let count = scene.elements.len();
     let count = format!("{count} element{}.", if count == 1 { "" } else { "s" });
-    let cut = scene.cut.map(|cap| cap.note());
-    let notes = [Some(count.as_str()), absence.as_deref(), cut, placement.warning];
+    let [cut, unreadable] = scene.notes();
+    let notes = [Some(count.as_str()), absence.as_deref(), cut, unreadable, placement.warning];
     let status = escape(&notes.into_iter().flatten().collect::<Vec<_>>().join(" "));
     let device = escape(observation.device().unwrap_or_default());
 

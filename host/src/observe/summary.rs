@@ -8,6 +8,8 @@ use super::observation::Projection;
 /// Elements in the model's text. The rest are counted, and are still drawn.
 const MAX_LINES: usize = 500;
 
+const LEGEND: &str = "[left,top,right,bottom] \"text\" #id class (actions, state)";
+
 const STATES: [&str; 4] = ["checked", "selected", "focused", "password"];
 
 /// Replaces a payload's tree, if it has one, with rows: `skeleton` to act on, `context` to read.
@@ -37,18 +39,17 @@ pub(super) fn text(
     let is_listed = |element: &&Element<&Value>| projection == Projection::Full || matters(element);
     let listed: Vec<_> = scene.elements.iter().filter(is_listed).collect();
     let device = device.map(|name| format!(" of {}", name.escape_debug())).unwrap_or_default();
-    let mut lines = vec![format!(
-        "Screen{device}, {width}x{height}. Elements ({}), as [left,top,right,bottom] \"text\" #id class (actions, state):",
-        listed.len()
-    )];
+    let count = listed.len();
+    let mut lines =
+        vec![format!("Screen{device}, {width}x{height}. Elements ({count}), as {LEGEND}:")];
     for element in listed.iter().take(MAX_LINES) {
         let indent = if projection == Projection::Full { element.depth } else { 0 };
         lines.push(" ".repeat(indent.saturating_sub(1)) + &line(element));
     }
-    if listed.len() > MAX_LINES {
-        lines.push(format!("{} more are not listed.", listed.len() - MAX_LINES));
+    if count > MAX_LINES {
+        lines.push(format!("{} more are not listed.", count - MAX_LINES));
     }
-    lines.extend(scene.cut.map(|cap| cap.note().to_owned()));
+    lines.extend(scene.notes().into_iter().flatten().map(String::from));
     lines.join("\n")
 }
 

@@ -40,7 +40,9 @@ pub trait Json: Clone {
 
     /// Whether the field `key` is `true` or `"true"`. Captures hold both.
     fn flag(&self, key: &'static str) -> bool {
-        self.field(key).is_some_and(|value| value.boolean().unwrap_or_else(|| value.is("true")))
+        let is_true =
+            |value: &Self| value.prefix(5).is_some_and(|it| it.eq_ignore_ascii_case("true"));
+        self.field(key).is_some_and(|value| value.boolean().unwrap_or_else(|| is_true(&value)))
     }
 
     /// The first `max` entries of the array at `key`.

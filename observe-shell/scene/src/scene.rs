@@ -12,6 +12,7 @@ pub struct Scene<J> {
     pub elements: Vec<Element<J>>,
     /// The cap that left elements out, if any did.
     pub cut: Option<Cap>,
+    has_bad_bounds: bool,
     screen: Option<Size>,
     /// The device's rotation, if the screenshot may not have followed it.
     native_turns: u8,
@@ -43,8 +44,7 @@ impl Cap {
         }
     }
 
-    /// What to tell the user.
-    pub fn note(self) -> &'static str {
+    fn note(self) -> &'static str {
         match self {
             Self::Boxes => "The hierarchy was truncated at 4,000 boxes.",
             Self::Visits => "The hierarchy was truncated at 200,000 nodes.",
@@ -70,6 +70,7 @@ impl<J: Json> Scene<J> {
         let mut scene = Self {
             elements: Vec::new(),
             cut: None,
+            has_bad_bounds: false,
             screen: payload
                 .field("screenSize")
                 .and_then(|size| Size::read(&size, ["width", "height"]))
@@ -92,11 +93,19 @@ impl<J: Json> Scene<J> {
         }
         let skeleton_len = payload.field("skeleton").and_then(|rows| rows.array_len());
         if scene.elements.is_empty() && scene.cut.is_none() && skeleton_len != Some(0) {
-            return Err(blank(NO_TREE, excuse(payload)));
+            return Err(blank(
+                NO_TREE,
+                excuse(payload).or(scene.has_bad_bounds.then(|| BAD_BOUNDS.into())),
+            ));
         }
         let mut caps = [Cap::Boxes, Cap::Visits, Cap::Depth].into_iter();
         scene.cut = scene.cut.or(caps.find(|cap| payload.has("truncatedAt", cap.name())));
         Ok(scene)
+    }
+
+    /// What to tell the user of the elements that were left out.
+    pub fn notes(&self) -> [Option<&'static str>; 2] {
+        [self.cut.map(Cap::note), self.has_bad_bounds.then_some(BAD_BOUNDS)]
     }
 
     /// Lays out the scene over a screenshot of `image` pixels, if there is one.
@@ -175,8 +184,10 @@ impl<J: Json> Scene<J> {
             return;
         }
         let attributes = node.field("$").filter(J::is_record).unwrap_or_else(|| node.clone());
-        let bounds = |holder: &J| Bounds::read(&holder.field("bounds")?);
-        if let Some(bounds) = bounds(&attributes).or_else(|| bounds(&node)) {
+        let stated = attributes.field("bounds").or_else(|| node.field("bounds"));
+        let bounds = stated.as_ref().and_then(Bounds::read);
+        self.has_bad_bounds |= stated.is_some() && bounds.is_none();
+        if let Some(bounds) = bounds {
             if self.elements.len() == MAX_BOXES {
                 self.cut = Some(Cap::Boxes);
                 return;
@@ -191,6 +202,7 @@ impl<J: Json> Scene<J> {
     }
 }
 
+const BAD_BOUNDS: &str = "Elements whose bounds are not four numbers were left out.";
 const NO_TREE: &str = "This result has no view hierarchy to draw";
 
 fn blank(summary: &str, detail: Option<String>) -> Blank {

@@ -38,7 +38,9 @@ fn a_bad_node_costs_only_itself() {
         {"bounds": {"left": 5, "top": 6, "right": 1, "bottom": 9, "centerX": 3}},
         {"systemInsets": {"left": 0, "top": 1, "right": 2, "bottom": 3}},
     ]);
-    check(&tree(nodes), &[[0.5, 1.0, 2.0, 3.0], [5.0, 6.0, 5.0, 9.0]]);
+    let payload = tree(nodes);
+    check(&payload, &[[0.5, 1.0, 2.0, 3.0], [5.0, 6.0, 5.0, 9.0]]);
+    assert_eq!(Scene::of_payload(&&payload).unwrap().notes(), [None, Some(BAD_BOUNDS)]);
 }
 
 #[test]
@@ -76,6 +78,7 @@ fn a_blank_result_gives_its_own_reason() {
         (json!({"isError": true, "content": [{"type": "text", "text": "no adb"}]}), ": no adb"),
         (of(json!({"viewHierarchy": {"hierarchy": {"error": "locked"}}})), ": locked"),
         (of(json!({"artifact": {"bytes": 9}})), "saved it to a file."),
+        (of(tree(json!({"bounds": ["0", "0", "1", "1"]}))), BAD_BOUNDS),
         (json!(null), "no view hierarchy to draw."),
     ] {
         let Err(Blank(said)) = Scene::of_result(&&result) else { panic!("drew {result}") };
@@ -102,7 +105,7 @@ fn an_unstated_screen_size_comes_from_the_image() {
 #[test]
 fn a_password_fields_text_is_withheld() {
     let payload = tree(json!([
-        {"bounds": [0, 0, 1, 1], "password": "true", "text": "x", "content-desc": "PIN"},
+        {"bounds": [0, 0, 1, 1], "password": "True", "text": "x", "content-desc": "PIN"},
         {"$": {"bounds": [0, 0, 1, 1], "class": "XCUIElementTypeSecureTextField", "value": "x"}},
     ]));
     let scene = Scene::of_payload(&&payload).unwrap();
