@@ -1,6 +1,7 @@
 //! The `porthole` command line. Each subcommand has its own file.
 
 mod completions;
+mod drive;
 mod dsh;
 mod install;
 mod observe;
@@ -51,6 +52,7 @@ commands! {
     Observe(observe::Args),
     Completions(completions::Args),
     Dsh(dsh::Args),
+    Drive(drive::Args),
 }
 
 /// Runs the command that the process's arguments name.

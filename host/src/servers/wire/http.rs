@@ -322,7 +322,10 @@ impl StreamableHttpClient for HttpClient {
 
 /// Names the cryptography for TLS. It must precede the building of any HTTP client, and may be repeated.
 pub(in crate::servers) fn install_tls_provider() {
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but needs no CMake to build")]
+    #[allow(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but needs no CMake to build"
+    )]
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
