@@ -107,7 +107,7 @@ test('an HTTP server that goes away fails its calls once, and works when it is b
 
 test('one HTTP failure does not end the other calls', async () => {
   let isOverloaded = false
-  const guard = (_, response) => isOverloaded && (isOverloaded = false, response.writeHead(503).end('busy'))
+  const guard = ({ method }, response) => method === 'POST' && isOverloaded && (isOverloaded = false, response.writeHead(503).end('busy'))
   await using http = await scriptedHttp({ guard })
   await using client = drive({ servers: [{ serverName: 's', url: http.url }] })
   const bystander = client.call('s', 'do', { hang: true, tag: 'by' })
@@ -137,7 +137,7 @@ test('floods and a server that never reads are bounded, under a memory cap', asy
   for (const [name, args] of Object.entries(floods)) client.call(name, 'do', args).catch(() => {})
 
   await client.call('deaf', 'do', { deaf: true })
-  const unread = Array.from({ length: 20 }, () => client.call('deaf', 'do', { tag: 'x'.repeat(2 ** 20) }))
+  const unread = Array.from({ length: 24 }, () => client.call('deaf', 'do', { tag: 'x'.repeat(2 ** 20) }))
   await assert.rejects(Promise.race(unread), /"deaf": it has stopped reading its input/)
   await Promise.all(unread.map(call => (call.catch(() => {}), call.cancel())))
 

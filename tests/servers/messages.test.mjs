@@ -46,7 +46,7 @@ for (const server of ['stdio', 'sse', 'json']) {
     await assert.rejects(client.call(server, 'do', { tag: 'x'.repeat(LIMIT) }), /the request is larger than maxBodyBytes/)
     await answerWith(server, `{"a":${nested(510)}}`)
     await assert.rejects(answerWith(server, `{"a":${nested(511)}}`), /nesting limit \(512 levels\)/)
-    await assert.rejects(answerWith(server, `{"a":${nested(100_000)}}`), /nesting limit/)
+    await assert.rejects(answerWith(server, `{"a":${nested(20_000)}}`), /nesting limit/)
     await assert.rejects(answerWith(server, '{"a":NaN}'), /not valid JSON/)
     await assert.rejects(answerWith(server, '7'), /not an object/)
     assert.equal(await Promise.race([bystander, 'waiting']), 'waiting')

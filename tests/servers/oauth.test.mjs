@@ -77,6 +77,12 @@ test('two processes that share a home refresh once between them', async () => {
     await Promise.all([first, second, first, second, first, second].map(works))
     assert.equal(server.state.refreshes, round)
   }
+  // The second process now finds a stored token that is newer than its own, and expired too.
+  for (const client of [first, second]) {
+    server.state.access = 'expired'
+    await works(client)
+  }
+  assert.equal(server.state.refreshes, 5)
 })
 
 test('a token past its time is refreshed before it is used', async () => {
@@ -101,8 +107,11 @@ test('a provider that is down loses no sign-in, and a revoked one asks for a new
   Object.assign(server.state, { access: 'expired', refresh: 'revoked' })
   await assert.rejects(client.call('s', 'do'), /needs you to sign in/)
   await client.reaches('s', 'NeedsSignIn')
-  await fetch(await signInPage(client))
+  await using elsewhere = drive(server.row, { home: client.home })
+  await elsewhere.reaches('s', 'NeedsSignIn')
+  await fetch(await signInPage(elsewhere))
   await works(client)
+  await client.reaches('s', 'Ready')
 })
 
 test('tokens are not sent to another URL under the same name, and a newer file is refused', async () => {

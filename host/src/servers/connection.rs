@@ -23,8 +23,8 @@ use super::wire::{Call, HttpClient, Params, Process, Seam};
 use super::{Cause, elicitation};
 use crate::config::{ServerConfig, Transport};
 
-/// How long `server/discover` may go unanswered. A server that does not know it is not normally kept waiting on.
-const DISCOVER_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long `server/discover` may go unanswered. Only a broken server takes this long: an older one refuses at once.
+const DISCOVER_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long an HTTP server gets to end its session.
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -215,7 +215,11 @@ where
 
 /// Of two failed handshakes, `initialize` says what is wrong, unless the server does not have it at all.
 fn more_telling(initialize: Cause, discover: Cause) -> Cause {
-    let unknown = [ErrorCode::METHOD_NOT_FOUND, ErrorCode::UNSUPPORTED_PROTOCOL_VERSION];
+    let unknown = [
+        ErrorCode::METHOD_NOT_FOUND,
+        ErrorCode::UNSUPPORTED_PROTOCOL_VERSION,
+        ErrorCode::HEADER_MISMATCH,
+    ];
     match &initialize {
         Cause::Rpc(error) if unknown.contains(&error.code) => discover,
         _ => initialize,

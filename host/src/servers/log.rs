@@ -39,9 +39,9 @@ impl Log {
 
     /// Records one line without its secrets, and returns it as recorded.
     pub(super) fn write(&self, line: &str) -> String {
-        let mut line = self.secrets.redact(line);
-        line.truncate(line.floor_char_boundary(MAX_LINE_BYTES));
-        line.shrink_to_fit();
+        let line = self.secrets.redact(line);
+        let line = without_controls(&line[..line.floor_char_boundary(MAX_LINE_BYTES)]);
+
         let mut state = self.state.lock();
         // A full disk costs the file's copy and nothing else.
         let _ = self.append(&mut state, &line);
@@ -75,9 +75,24 @@ impl Log {
     }
 }
 
+/// Drops colour codes, and whatever else would steer the terminal that shows the line.
+fn without_controls(line: &str) -> String {
+    let mut pieces = line.split("\x1b[");
+    let first = pieces.next();
+    let after_codes = pieces.map(|piece| {
+        piece.split_once(|c: char| c.is_ascii_alphabetic()).map_or("", |(_, rest)| rest)
+    });
+    first.into_iter().chain(after_codes).collect::<String>().replace(char::is_control, " ")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_line_stays_one_line_of_plain_text() {
+        assert_eq!(without_controls("\x1b[1;31mError\x1b[0m: a\nb\x07"), "Error: a b ");
+    }
 
     #[test]
     fn a_flood_is_bounded_in_memory_and_on_disk() {

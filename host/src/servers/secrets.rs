@@ -12,6 +12,10 @@ use super::{Cause, Credentials};
 const MIN_SECRET_BYTES: usize = 6;
 /// Refreshed tokens add up, so past this many values the oldest is forgotten.
 const MAX_SECRETS: usize = 512;
+/// A URL's path segment of this length is taken for a key.
+const MIN_PATH_KEY_BYTES: usize = 20;
+/// dsh passes on no variable whose name has one of these.
+const SCRUBBED_WORDS: [&str; 4] = ["KEY", "PASSWORD", "SECRET", "TOKEN"];
 /// Variables whose values appear in every stack trace.
 const PUBLIC_VARIABLES: [&str; 8] =
     ["HOME", "LANG", "PATH", "PWD", "SHELL", "TMPDIR", "USER", "USERPROFILE"];
@@ -33,14 +37,12 @@ impl Secrets {
         let mut expanded = Vec::new();
         for (name, template) in entries {
             let value = self.expand(&format!("{field}.{name}"), template, credentials).await?;
-            if names_any(name, &["KEY", "PASSWORD", "SECRET", "TOKEN", "AUTH", "COOKIE"]) {
+            if looks_secret(name) {
                 self.add(&value);
                 // What follows a scheme such as `Bearer` is echoed alone as well.
                 self.add(value.split_once(' ').map_or("", |(_, token)| token));
             }
-            if let Ok(url) = Url::parse(&value) {
-                self.add(url.password().unwrap_or_default());
-            }
+            self.add_password(&value);
             expanded.push((name.clone(), value));
         }
         Ok(expanded)
@@ -89,6 +91,28 @@ impl Secrets {
         self.add(url.password().unwrap_or_default());
         self.add(url.query().unwrap_or_default());
         url.query_pairs().for_each(|(_, value)| self.add(&value));
+        url.path()
+            .split('/')
+            .filter(|segment| segment.len() >= MIN_PATH_KEY_BYTES)
+            .for_each(|segment| self.add(segment));
+    }
+
+    /// Remembers the values of options such as `--api-key VALUE` and `--token=VALUE`, and passwords in URLs.
+    pub(super) fn add_args(&self, args: &[String]) {
+        for (position, arg) in args.iter().enumerate() {
+            let next = args
+                .get(position + 1)
+                .filter(|next| arg.starts_with('-') && !next.starts_with('-'));
+            let option = arg.split_once('=').or(next.map(|next| (arg.as_str(), next.as_str())));
+            self.add(option.filter(|(name, _)| looks_secret(name)).map_or("", |(_, value)| value));
+            self.add_password(arg);
+        }
+    }
+
+    fn add_password(&self, maybe_url: &str) {
+        if let Ok(url) = Url::parse(maybe_url) {
+            self.add(url.password().unwrap_or_default());
+        }
     }
 
     /// Remembers a value, line by line as the log sees it, and as it looks inside a JSON string.
@@ -119,8 +143,12 @@ impl Secrets {
 pub(super) fn inherited_environment() -> impl Iterator<Item = (OsString, OsString)> {
     std::env::vars_os().filter(|(name, _)| {
         let name = name.to_string_lossy().to_ascii_uppercase();
-        !name.starts_with("DSH_") && !names_any(&name, &["KEY", "PASSWORD", "SECRET", "TOKEN"])
+        !name.starts_with("DSH_") && !names_any(&name, &SCRUBBED_WORDS)
     })
+}
+
+fn looks_secret(name: &str) -> bool {
+    names_any(name, &SCRUBBED_WORDS) || names_any(name, &["AUTH", "COOKIE"])
 }
 
 fn names_any(name: &str, words: &[&str]) -> bool {
@@ -181,6 +209,29 @@ mod tests {
             "env.X refers to ${NO_SUCH}, which is not set"
         );
         assert!(expand(&secrets, "a${b").await.unwrap_err().starts_with("env.X has a"));
+    }
+
+    #[test]
+    fn keys_in_arguments_and_urls_are_redacted() {
+        let secrets = Secrets::default();
+        secrets.add_args(
+            &[
+                "--api-key",
+                "first1",
+                "--token=second",
+                "--no-auth",
+                "--folder",
+                "public",
+                "pg://u:third3@h",
+            ]
+            .map(str::to_owned),
+        );
+        secrets.add_url(&"https://h/servers/0123456789abcdefghij/mcp?k=fourth".parse().unwrap());
+        assert_eq!(
+            secrets
+                .redact("first1 second third3 fourth 0123456789abcdefghij --folder public servers"),
+            format!("{}--folder public servers", "[redacted] ".repeat(5))
+        );
     }
 
     #[tokio::test]

@@ -13,7 +13,7 @@ use super::connection::{Connection, Link};
 use super::listing::{self, Listing};
 use super::server::Server;
 use super::wire::{Params, Seam};
-use super::{Cause, EventKind, ServerState, subscription};
+use super::{Cause, EventKind, ServerState, oauth, subscription};
 use crate::config::ServerConfig;
 
 /// The least time between the starts of two attempts, however many requests are waiting.
@@ -88,9 +88,12 @@ impl Supervisor<'_> {
 
             let pause =
                 if retry_at_once { Duration::ZERO } else { pauses.next().unwrap_or(MAX_RETRY) };
+            // Without tokens, trying again by itself is of no use.
+            let is_hopeless =
+                matches!(cause, Cause::NeedsSignIn) && !oauth::is_signed_in(self.server);
             let wait = async {
                 tokio::select! {
-                    () = sleep(pause), if !matches!(cause, Cause::NeedsSignIn) => {}
+                    () = sleep(pause), if !is_hopeless => {}
                     () = self.server.wanted.notified() => {}
                 }
                 sleep_until(started + MIN_RETRY).await;

@@ -51,7 +51,9 @@ try {
   const { state, tools, capabilities } = await settled()
   if (state.startsWith('Failed')) throw new Error(state)
 
-  const offered = tools.filter(tool => tool.visibility.model).map(tool => ({ name: tool.name, arguments: fill(tool.schema) }))
+  // One scenario wants the schema of its first tool back, as Porthole read it.
+  const argumentsOf = ({ name, schema }) => (name === 'json_schema_echo' ? { schema: tools[0].schema } : fill(schema))
+  const offered = tools.filter(tool => tool.visibility.model).map(tool => ({ name: tool.name, arguments: argumentsOf(tool) }))
   await Promise.all((context.toolCalls ?? offered).map(params => request('tools/call', params)))
   if (capabilities?.resources) {
     for (const { uri } of (await request('resources/list')).resources ?? []) await request('resources/read', { uri })

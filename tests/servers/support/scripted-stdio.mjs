@@ -1,8 +1,10 @@
 // scripted.mjs over stdio. Its one argument is the options as JSON.
 //
-// More options: `start` ("exit" or "hang"), `stubborn` (ignores SIGTERM and the end of input, for two minutes).
+// More options: `start` ("exit" or "hang"), `stubborn` (ignores SIGTERM and the end of input, for two minutes),
+// `journal` (a file that gets the tag of every call).
 // More arguments: `stderr`, `exit` (a code), `deaf` (stops reading), `flood` (a line to write without end),
 // `floodStream`, `describe` (answers with its pid, folder and environment).
+import { appendFileSync } from 'node:fs'
 import { createInterface } from 'node:readline'
 import { scriptedServer } from './scripted.mjs'
 
@@ -20,6 +22,7 @@ function flood(stream, chunk) {
 }
 
 const handle = scriptedServer(options, args => {
+  if (options.journal) appendFileSync(options.journal, `${args.tag}\n`)
   if (args.stderr) process.stderr.write(args.stderr)
   if (args.exit) process.exit(args.exit)
   if (args.flood) flood(process[args.floodStream ?? 'stdout'], args.flood.repeat(Math.ceil(20_000 / args.flood.length)))

@@ -122,8 +122,14 @@ impl Outline {
 
     fn push(&mut self, mut bytes: &[u8]) {
         loop {
-            if self.in_string && !self.escaped && self.depth > 1 {
-                bytes = &bytes[memchr2(b'"', b'\\', bytes).unwrap_or(bytes.len())..];
+            // Below the top level nothing is kept, so all but the bytes that change the state can be skipped.
+            if self.depth > 1 && !self.escaped {
+                let next = if self.in_string {
+                    memchr2(b'"', b'\\', bytes)
+                } else {
+                    bytes.iter().position(|byte| matches!(byte, b'"' | b'{' | b'}' | b'[' | b']'))
+                };
+                bytes = &bytes[next.unwrap_or(bytes.len())..];
             }
             let [byte, rest @ ..] = bytes else { return };
             bytes = rest;

@@ -24,9 +24,9 @@ use url::Url;
 use super::frame::{Frame, join_lines};
 use super::{Seam, read_error, sse};
 use crate::config::ServerConfig;
-use crate::servers::Cause;
 use crate::servers::error::with_sources;
 use crate::servers::oauth::Tokens;
+use crate::servers::{Cause, ServerState};
 
 const SESSION_HEADER: &str = "mcp-session-id";
 const EVENT_STREAM: &str = "text/event-stream";
@@ -131,13 +131,27 @@ impl HttpClient {
     /// Sends a request with the user's token. A 401 means that nothing was run, so it is repeated with a fresh one.
     async fn send(&self, request: RequestBuilder) -> Result<Response, Cause> {
         let Some(tokens) = &self.tokens else { return send_with(request, None).await };
-        let token = tokens.current().await;
-        let again = request.try_clone();
-        let mut response = send_with(request, token.as_deref()).await?;
-        if let (StatusCode::UNAUTHORIZED, Some(again)) = (response.status(), again)
-            && let Some(fresh) = tokens.replace(token).await?
-        {
-            response = send_with(again, Some(&fresh)).await?;
+        let copy = || {
+            request
+                .try_clone()
+                .ok_or_else(|| Cause::Protocol("an HTTP request cannot be built".to_owned()))
+        };
+        let mut token = tokens.current().await;
+        let mut response = send_with(copy()?, token.as_deref()).await?;
+        // Twice, since the first replacement may be one that another process stored long ago.
+        for _ in 0..2 {
+            if response.status() != StatusCode::UNAUTHORIZED {
+                break;
+            }
+            let Some(fresh) = tokens.replace(token).await? else { break };
+            response = send_with(copy()?, Some(&fresh)).await?;
+            token = Some(fresh);
+            if response.status().is_success()
+                && self.seam.server.entry().state == ServerState::NeedsSignIn
+            {
+                // The user has signed in elsewhere, or the provider is back.
+                self.seam.sessions.send_replace(());
+            }
         }
         let challenges: Vec<_> = response
             .headers()

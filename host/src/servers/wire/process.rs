@@ -43,6 +43,7 @@ impl Process {
         let server = &seam.server;
         let env =
             server.log.secrets.expand_all("env", env, server.shared.credentials.as_deref()).await?;
+        server.log.secrets.add_args(args);
         let mut command = Command::new(program);
         command.args(args).env_clear().envs(secrets::inherited_environment()).envs(env);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());

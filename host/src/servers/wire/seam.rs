@@ -28,7 +28,7 @@ pub(in crate::servers) struct Seam {
     pub(in crate::servers) doubted: Notify,
     /// A request was refused for want of a sign-in.
     pub(in crate::servers) refused: Notify,
-    /// Changes with each handshake. rmcp makes a further one when an HTTP session expires.
+    /// Changes when the connection starts afresh: rmcp has replaced an expired session, or a refusal is over.
     pub(in crate::servers) sessions: watch::Sender<()>,
     /// Unanswered calls by id. Upgrade outside the lock: dropping a call takes it.
     pub(super) calls: Mutex<HashMap<i64, Weak<Call>>>,
