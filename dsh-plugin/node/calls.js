@@ -45,12 +45,11 @@ export function callMethods(ctx) {
       const credentials = await service(ctx, 'credentials').catch(() => undefined)
       return (await credentials?.resolve(name))?.value ?? process.env[name]
     },
-    rows: ({ names }) =>
+    rows: ({ name }) =>
       [...(ctx.get('loader')?.entries() ?? [])]
-        .filter(entry => names.includes(entry.options.name))
+        .filter(entry => entry.options.name?.split('/').includes(name))
         .map(({ options, fiber, disabled }) => ({
           id: options.id,
-          name: options.name,
           disabled: Boolean(disabled),
           config: fiber?.config ?? options.config,
         })),

@@ -25,7 +25,8 @@ export function apply(ctx, row) {
     stepMethods(ctx, binary),
   )
   const home = ctx.get('dshHomePath')?.() ?? process.env.DSH_HOME
-  ctx.effect(() => binary.start(home, () => ({ row: row ?? null, held: offers.held() })))
+  const profile = ctx.get('profileContext')?.name ?? 'dsh'
+  ctx.effect(() => binary.start(home, () => ({ row: row ?? null, profile, held: offers.held() })))
 
   // Routes of `connection` are behind dsh's login. A profile without the Web UI has none.
   ctx.inject(['connection'], (/** @type {any} */ { connection }) => {

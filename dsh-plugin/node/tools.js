@@ -17,8 +17,8 @@ const OUTPUT_SCHEMA = {
 export function toolDefiner(ctx, binary) {
   /** @type {WeakMap<object, any>} The binary's outputs, by the arguments: `presentationMeta` gets nothing else of a call. */
   const outputs = new WeakMap()
-  /** @type {Set<string>} Names that are or were ours. */
-  const names = new Set()
+  /** @type {Map<string, string>} The set of each name that is or was ours. */
+  const sets = new Map()
   /** @type {Map<string, {name: string, ran: boolean}>} Our calls whose result dsh has yet to log. */
   const open = new Map()
 
@@ -41,13 +41,14 @@ export function toolDefiner(ctx, binary) {
 
   ctx.on('session/event', (/** @type {any} */ { id: session }, /** @type {any} */ { type, seq, data }) => {
     if (type === 'tool/call' || type === 'tool/ptc-dispatch-start') {
-      if (names.has(data.name)) open.set(`${session} ${data.subCallId ?? data.callId}`, { name: data.name, ran: false })
+      if (sets.has(data.name)) open.set(`${session} ${data.subCallId ?? data.callId}`, { name: data.name, ran: false })
     } else if (type === 'tool/result' || type === 'tool/ptc-dispatch') {
       const callId = data.subCallId ?? data.message?.toolCallId
       const call = open.get(`${session} ${callId}`)
       if (!call) return
       open.delete(`${session} ${callId}`)
-      binary.notify('logged', { ...call, session, callId, seq, meta: data.meta, errorCode: data.error?.code })
+      const logged = { ...call, session, callId, seq, meta: data.meta, errorCode: data.error?.code }
+      binary.notify(`logged/${sets.get(call.name)}`, logged)
     }
   })
 
@@ -56,7 +57,7 @@ export function toolDefiner(ctx, binary) {
    * @param {{set: string}} group
    */
   return ({ name, description, parameters, concurrent }, { set }) => {
-    names.add(name)
+    sets.set(name, set)
     return {
       name,
       description,

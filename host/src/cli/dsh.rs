@@ -3,7 +3,14 @@
 use std::io;
 use std::process::ExitCode;
 
+#[cfg(unix)]
+use tokio::signal::unix;
+
 use crate::dsh::{Link, Plugin};
+
+/// The same on Linux and macOS.
+#[cfg(unix)]
+const SIGXFSZ: i32 = 25;
 
 /// Serve the dsh plugin on stdin and stdout. dsh runs this itself
 #[derive(clap::Args)]
@@ -12,6 +19,9 @@ pub(super) struct Args {}
 
 impl Args {
     pub(super) async fn run(self) -> anyhow::Result<ExitCode> {
+        // Past a file size limit, a write should fail as it does on a full disk, and not end us.
+        #[cfg(unix)]
+        let _file_too_large = unix::signal(unix::SignalKind::from_raw(SIGXFSZ))?;
         let link = Link::connect(io::stdin(), io::stdout()).await?;
         let plugin = match Plugin::start(&link).await {
             Ok(plugin) => plugin,

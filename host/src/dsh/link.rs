@@ -22,7 +22,9 @@ pub struct Link {
 /// The Node half's first message.
 #[derive(Deserialize)]
 pub(super) struct Start {
+    /// The config of our row in dsh's profile, or null.
     pub(super) row: Value,
+    pub(super) profile: String,
     /// Groups of offers that an earlier run of the binary left in dsh.
     pub(super) held: Vec<HeldGroup>,
 }
@@ -113,11 +115,6 @@ impl Link {
             () = peer.closed() => return Err(LinkError::Closed),
         };
         Ok(Self { peer, start: Arc::new(parse(&start)?) })
-    }
-
-    /// The config of our row in dsh's profile, or null.
-    pub fn row(&self) -> &Value {
-        &self.start.row
     }
 
     /// Lets dsh's tool calls in. Call it once every [`ToolSet`](super::ToolSet) exists.

@@ -1,13 +1,24 @@
 //! The link to dsh, through the plugin's Node half. No other module knows dsh's wire shapes.
 
+mod calls;
+mod chats;
+mod content;
+mod conversation;
 mod events;
 mod link;
 mod log;
+mod offers;
 mod peer;
 mod plugin;
+mod problems;
+mod profile;
+mod prompts;
+#[cfg(test)]
+mod tests;
 mod tool_set;
 
 pub use events::{Event, Filter, Listener, Verdict};
 pub use link::{Arg, Items, Link, LinkError};
 pub use plugin::Plugin;
+pub use profile::Row;
 pub use tool_set::{Offer, Refusal, ToolCall, ToolOutput, ToolSet};

@@ -111,6 +111,11 @@ impl Link {
             let output = handler(call);
             async move { Ok(output.await) }
         });
+        self.group_set(name)
+    }
+
+    /// A set for offers that are never called.
+    pub(super) fn group_set(&self, name: &'static str) -> ToolSet {
         ToolSet { link: self.clone(), name }
     }
 }
