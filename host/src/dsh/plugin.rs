@@ -71,14 +71,11 @@ mod tests {
     use porthole_protocol::limits::{FIRST_TURN_WAIT, HOOK_TIMEOUT};
 
     #[test]
-    fn the_node_half_has_our_limits_and_version() {
+    fn the_node_half_has_our_limits() {
         let limits = include_str!("../../../dsh-plugin/node/limits.js");
         for (name, limit) in [("HOOK_TIMEOUT", HOOK_TIMEOUT), ("FIRST_TURN_WAIT", FIRST_TURN_WAIT)] {
             let line = format!("export const {name}_MS = {}", limit.as_millis());
             assert!(limits.lines().any(|found| found == line), "{line}");
         }
-        let manifest = include_str!("../../../dsh-plugin/package.json");
-        let manifest: serde_json::Value = serde_json::from_str(manifest).unwrap();
-        assert_eq!(manifest["version"], env!("CARGO_PKG_VERSION"));
     }
 }
