@@ -22,11 +22,12 @@ export const installPorthole = home => outputOf(porthole(['install'], { home }))
  * A dsh that is installed but not started.
  * `install(home)` puts a plugin into the home; `false` gives plain dsh. `verbose` keeps turns unfolded.
  * `script` has the options of `startModel`. With `online`, dsh gets this process's environment, and so the real model.
+ * `home` is another dsh's, to share.
  */
-export async function prepareDsh({ install = installPorthole, verbose = false, script, online = false } = {}) {
+export async function prepareDsh({ install = installPorthole, verbose = false, script, online = false, home: sharedHome } = {}) {
   const root = scratch('dsh')
-  const [home, workspace] = [join(root, 'home'), join(root, 'workspace')]
-  for (const folder of [home, workspace]) mkdirSync(folder)
+  const [home, workspace] = [sharedHome ?? join(root, 'home'), join(root, 'workspace')]
+  for (const folder of [home, workspace]) mkdirSync(folder, { recursive: true })
   if (install) await install(home)
   const model = await startModel(script)
   const [port, controlPort] = [await freePort(), await freePort()]
