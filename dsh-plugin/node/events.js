@@ -68,6 +68,20 @@ function pick(data, fields) {
 }
 
 /**
+ * Aborts `late` once a hook's time is up, unless the returned function is called first.
+ * @param {AbortController} late
+ */
+export function hookClock(late) {
+  let running = true
+  // If dsh itself was busy, the answer may be waiting in the pipe: let it be read first.
+  const timer = setTimeout(() => setImmediate(() => running && late.abort()), HOOK_TIMEOUT_MS)
+  return () => {
+    running = false
+    clearTimeout(timer)
+  }
+}
+
+/**
  * The binary has a second to pass, to answer, or to say that it will `take` the request or `race`
  * dsh for it. If it passes, fails or dies, dsh goes on as if it had never been asked.
  * @param {Peer} peer
@@ -79,13 +93,13 @@ async function ask(peer, method, request, next) {
   const settled = new AbortController()
   const signal = request.signal ? AbortSignal.any([request.signal, settled.signal]) : settled.signal
   const withdrawn = new AbortController()
-  const timer = setTimeout(() => settled.abort(), HOOK_TIMEOUT_MS)
+  const stopClock = hookClock(settled)
   /** @type {Promise<unknown> | undefined} */
   let dshAnswer
 
   /** @param {'take' | 'race'} intent */
   function onItem(intent) {
-    clearTimeout(timer)
+    stopClock()
     if (intent !== 'race') return
     dshAnswer = (async () => {
       // dsh removes its card when the request's signal aborts.
@@ -97,7 +111,7 @@ async function ask(peer, method, request, next) {
   }
 
   const ours = await peer.request(method, describe(request), { signal, onItem }).catch(() => null)
-  clearTimeout(timer)
+  stopClock()
   if (!ours) return dshAnswer ?? next()
   withdrawn.abort()
   return ours.answer

@@ -1,7 +1,8 @@
 // The two places where a step of dsh's waits for the binary. Neither costs a round trip unless the
 // binary has said that there is something to wait for.
 import { waitAtMost } from './binary.js'
-import { FIRST_TURN_WAIT_MS, HOOK_TIMEOUT_MS } from './limits.js'
+import { hookClock } from './events.js'
+import { FIRST_TURN_WAIT_MS } from './limits.js'
 
 /** @import { Binary } from './binary.js' */
 /** @import { Methods } from './peer.js' */
@@ -43,8 +44,10 @@ export function stepMethods(ctx, binary) {
     if (!sessionsWithContext.has(agent.id) || decision.kind !== 'enter') return decision
     // With no message left the turn ends here, and context alone must not keep it going.
     if (decision.messages.length === 0 && (step === 1 || messages.length > 0)) return decision
-    const signal = AbortSignal.timeout(HOOK_TIMEOUT_MS)
-    const context = await binary.peer?.request('context', { session: agent.id }, { signal }).catch(() => undefined)
+    const late = new AbortController()
+    const stopClock = hookClock(late)
+    const context = await binary.peer?.request('context', { session: agent.id }, late).catch(() => undefined)
+    stopClock()
     return context ? { ...decision, messages: [context, ...decision.messages] } : decision
   }
 
