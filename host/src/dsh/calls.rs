@@ -8,14 +8,11 @@ use serde_json::{Map, Value, json};
 
 use super::peer::parse;
 use super::{Link, Offer, ToolCall, ToolOutput, ToolSet};
-use crate::apps::{Apps, ModelCall, ModelOutcome};
-use crate::servers::{Catalog, RequestOptions, ServerState, Servers};
-
-/// The `kind` of the reference to a stored result, in dsh's log.
-const META_KIND: &str = "porthole/app";
+use crate::apps::{Apps, META_KIND, ModelCall, ModelOutcome};
+use crate::servers::{RequestOptions, Servers};
 
 /// Runs the calls of servers' tools, and tells `apps` what dsh made of each.
-pub(super) fn serve_server_tools(link: &Link, servers: &Servers, apps: &Apps) -> ToolSet {
+pub(super) fn serve_server_tools(link: &Link, apps: &Apps) -> ToolSet {
     link.peer.on("logged/servers", {
         let apps = apps.clone();
         move |logged: Logged| {
@@ -27,12 +24,10 @@ pub(super) fn serve_server_tools(link: &Link, servers: &Servers, apps: &Apps) ->
             apps.call_logged(&logged.session, &logged.call_id, logged.seq, reference);
         }
     });
-    let (own_link, catalog, apps) = (link.clone(), servers.catalog(), apps.clone());
+    let (own_link, apps) = (link.clone(), apps.clone());
     link.tool_set("servers", move |ToolCall { name, session, call_id, workspace, arguments }| {
-        let (link, mut catalog, apps) = (own_link.clone(), catalog.clone(), apps.clone());
+        let (link, apps) = (own_link.clone(), apps.clone());
         async move {
-            // After a restart of the binary, dsh knows a tool before we do.
-            let _ = catalog.wait_for(|catalog| !may_yet_appear(catalog, &name)).await;
             let call = ModelCall { session, call_id, tool: name, arguments, workspace };
             output(&link, apps.call_for_model(call).await).await
         }
@@ -125,14 +120,6 @@ struct ResourceRequest {
     method: String,
     #[serde(flatten)]
     params: Map<String, Value>,
-}
-
-fn may_yet_appear(catalog: &Catalog, tool: &str) -> bool {
-    catalog.by_public_name(tool).is_none()
-        && catalog.servers.iter().any(|server| {
-            matches!(server.state, ServerState::Connecting)
-                && tool.starts_with(&format!("mcp__{}__", server.config.name.as_str()))
-        })
 }
 
 async fn output(link: &Link, outcome: ModelOutcome) -> ToolOutput {

@@ -69,22 +69,24 @@ async fn listen_to_log(
     jobs: mpsc::UnboundedSender<Job>,
 ) -> Result<Listener, LinkError> {
     let filter = Filter {
-        types: Some(&["user/message", "approval/asked"]),
+        types: Some(&["user/message", "approval/asked", "turn/end"]),
         fields: Some(&["source", "toolName"]),
         ..Filter::default()
     };
     let handler = move |Event { session, data: event }| {
-        let source = &event["data"]["source"];
-        if let Some(tool) = event["data"]["toolName"].as_str() {
-            if tool.starts_with("mcp__") {
+        let (session, data) = (session.unwrap_or_default(), &event["data"]);
+        match (event["type"].as_str(), data["source"]["kind"].as_str(), data["toolName"].as_str()) {
+            (Some("turn/end"), ..) => apps.turn_ended(&session),
+            (Some("approval/asked"), _, Some(tool)) if tool.starts_with("mcp__") => {
                 apps.note_guarded(tool);
             }
-        } else if source["kind"] == "user" {
-            apps.note_user_input(&session.unwrap_or_default());
-        } else if source["kind"] == SOURCE_KIND
-            && let Ok(ids) = Vec::deserialize(&source["contexts"])
-        {
-            let _ = jobs.send(Job::Delivered(ids));
+            (Some("user/message"), Some("user"), _) => apps.note_user_input(&session),
+            (Some("user/message"), Some(SOURCE_KIND), _) => {
+                if let Ok(ids) = Vec::deserialize(&data["source"]["contexts"]) {
+                    let _ = jobs.send(Job::Delivered(ids));
+                }
+            }
+            _ => {}
         }
     };
     link.listen("session/event", filter, handler).await

@@ -6,12 +6,13 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use tokio::sync::watch;
+use tokio::sync::broadcast::error::RecvError;
+use tokio::sync::{broadcast, watch};
 
 use super::prompts::Prompts;
 use super::{Link, Offer, ToolSet};
 use crate::config::Config;
-use crate::servers::{Catalog, EventKind, ServerEntry, ServerState, Servers};
+use crate::servers::{Catalog, EventKind, ServerEntry, ServerEvent, ServerState, Servers};
 
 /// Where dsh's built-in client puts a server's instructions.
 const INSTRUCTIONS_ORDER: i32 = 3100;
@@ -61,10 +62,9 @@ pub(super) async fn keep_offering(
 }
 
 async fn next_prompt_change(
-    events: &mut tokio::sync::broadcast::Receiver<crate::servers::ServerEvent>,
+    events: &mut broadcast::Receiver<ServerEvent>,
     prompts: &mut Prompts,
 ) {
-    use tokio::sync::broadcast::error::RecvError;
     loop {
         match events.recv().await {
             Ok(event) if matches!(event.kind, EventKind::PromptsChanged) => {

@@ -48,7 +48,7 @@ impl Plugin {
             }))
         });
         calls::serve_resources(link, servers);
-        let tools = calls::serve_server_tools(link, servers, apps);
+        let tools = calls::serve_server_tools(link, apps);
 
         let mut tasks = JoinSet::new();
         tasks.spawn(calls::serve_view_tools(link, apps));
