@@ -1,9 +1,13 @@
 // What the tests of the link to dsh share.
+import assert from 'node:assert/strict'
+import { once } from 'node:events'
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { after } from 'node:test'
+import WebSocket from 'ws'
 import { scratch } from '../lib/paths.mjs'
 import { argv, descendants, isAlive } from '../lib/processes.mjs'
-import { until } from '../lib/wait.mjs'
+import { PATIENCE_MS, until, within } from '../lib/wait.mjs'
 
 export const guideServer = (serverName, ...flags) =>
   ({ serverName, transport: 'stdio', command: process.execPath, args: [join(import.meta.dirname, 'guide.mjs'), ...flags] })
@@ -35,3 +39,57 @@ export function systemPrompt({ steps }) {
 export const boot = (dsh, headers) => fetch(`${dsh.origin}/api/porthole/boot`, {
   method: 'POST', headers: { cookie: dsh.cookie, origin: dsh.origin, connection: 'close', ...headers },
 })
+
+/** A page's connection to the API, without a browser. It closes after the running test. */
+export async function openPage(dsh) {
+  const { url, token } = await (await boot(dsh)).json()
+  const socket = new WebSocket(`${url.replace('http', 'ws')}/api/socket`, ['porthole', token]).on('error', () => {})
+  after(() => socket.terminate())
+  const messages = []
+  const waiting = []
+  socket.on('message', data => {
+    const message = JSON.parse(data)
+    if (message.method) messages.push(message.params)
+    else waiting[message.id](message)
+  })
+  await once(socket, 'open')
+
+  async function request(method, params) {
+    const { result, error } = await within(PATIENCE_MS, new Promise(resolve => {
+      socket.send(JSON.stringify({ id: waiting.push(resolve) - 1, method, params }))
+    }))
+    if (error) throw new Error(`${method}: ${error.message}`)
+    return result
+  }
+
+  async function openView(call) {
+    const { opened } = await request('view/open', { call })
+    const { handle } = opened
+    const post = message => request('view/send', { handle, message: { jsonrpc: '2.0', ...message }, answer: 'allow' })
+    return {
+      ...opened,
+      post,
+      operate: (name, params) => request(`view/${name}`, { handle, ...params }),
+      /** The host's first request to the View with this method. */
+      asked: method => until(method, () => messages.find(push => push.handle === handle && push.message?.method === method)?.message),
+      /** A request of the View's, to which the user consents. */
+      async ask(method, params) {
+        const { reply } = (await post({ id: waiting.length, method, params })).done
+        if (reply.error) throw new Error(reply.error.message)
+        return reply.result
+      },
+    }
+  }
+
+  return {
+    openView,
+    /** The whole result to which the `data` of a tool/result event refers. */
+    async storedResult(session, { meta }) {
+      const view = await openView({ session, meta, logged: true })
+      const outcome = await view.operate('outcome')
+      await view.operate('close')
+      assert.ok(outcome.result, JSON.stringify(outcome))
+      return outcome.result
+    },
+  }
+}
