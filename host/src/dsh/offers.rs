@@ -61,10 +61,7 @@ pub(super) async fn keep_offering(
     }
 }
 
-async fn next_prompt_change(
-    events: &mut broadcast::Receiver<ServerEvent>,
-    prompts: &mut Prompts,
-) {
+async fn next_prompt_change(events: &mut broadcast::Receiver<ServerEvent>, prompts: &mut Prompts) {
     loop {
         match events.recv().await {
             Ok(event) if matches!(event.kind, EventKind::PromptsChanged) => {
@@ -112,7 +109,11 @@ impl Offers {
                  Apps; remove or disable the row {row:?} to use it through Porthole"
             ),
             (Ok([first, ..]), None) => {
-                tracing::error!("server {server:?}: dsh refused its {}: {}", first.name, first.cause);
+                tracing::error!(
+                    "server {server:?}: dsh refused its {}: {}",
+                    first.name,
+                    first.cause
+                );
             }
             (Ok([]), None) => {}
         }
@@ -148,7 +149,11 @@ fn offers_of(server: &ServerEntry) -> Vec<Offer<'_>> {
         let kept = &instructions[..instructions.floor_char_boundary(MAX_INSTRUCTION_BYTES)];
         let mark = if kept.len() < instructions.len() { "\n[the rest is cut]" } else { "" };
         let text = format!("### MCP server: {name}\n\n{kept}{mark}");
-        offers.push(Offer::Section { name: format!("mcp:{name}"), order: INSTRUCTIONS_ORDER, text });
+        offers.push(Offer::Section {
+            name: format!("mcp:{name}"),
+            order: INSTRUCTIONS_ORDER,
+            text,
+        });
     }
     if server.capabilities["resources"].is_object() {
         offers.push(Offer::Resources { name });

@@ -73,7 +73,8 @@ mod tests {
     #[test]
     fn the_node_half_has_our_limits() {
         let limits = include_str!("../../../dsh-plugin/node/limits.js");
-        for (name, limit) in [("HOOK_TIMEOUT", HOOK_TIMEOUT), ("FIRST_TURN_WAIT", FIRST_TURN_WAIT)] {
+        for (name, limit) in [("HOOK_TIMEOUT", HOOK_TIMEOUT), ("FIRST_TURN_WAIT", FIRST_TURN_WAIT)]
+        {
             let line = format!("export const {name}_MS = {}", limit.as_millis());
             assert!(limits.lines().any(|found| found == line), "{line}");
         }

@@ -49,7 +49,8 @@ impl Prompts {
             if matches!(server.state, ServerState::Ready) {
                 let generation = Some(server.generation);
                 let fetch = before.remove(&name).flatten();
-                let fetch = fetch.filter(|old| old.prompt == *prompt && old.generation == generation);
+                let fetch =
+                    fetch.filter(|old| old.prompt == *prompt && old.generation == generation);
                 let fetch = fetch.unwrap_or_else(|| self.fetch(&name, prompt, generation));
                 self.sections.insert(name, Some(fetch));
             } else if is_unknown(server) && matches!(before.get(&name), Some(None)) {
@@ -87,7 +88,8 @@ impl Prompts {
                 let PromptInjection { server_name: server, name, .. } = &asked;
                 tracing::error!("server {server:?}: the prompt {name:?} is left out: {error:#}");
             });
-            let section = text.map(|text| Offer::Section { name: name.clone(), order: ORDER, text });
+            let section =
+                text.map(|text| Offer::Section { name: name.clone(), order: ORDER, text });
             let _ = set.offer(&name, None, section.ok().as_slice()).await;
         });
         Fetch { prompt: prompt.clone(), generation, _task: AbortOnDropHandle::new(task) }
@@ -97,7 +99,8 @@ impl Prompts {
 async fn get(servers: &Servers, prompt: &PromptInjection) -> anyhow::Result<String> {
     let params = to_raw_value(&json!({ "name": prompt.name, "arguments": prompt.arguments }))?;
     let options = RequestOptions::default();
-    let result = servers.request(&prompt.server_name, "prompts/get", Some(&params), options).await?;
+    let result =
+        servers.request(&prompt.server_name, "prompts/get", Some(&params), options).await?;
     render(prompt, &serde_json::from_str(result.get())?)
 }
 

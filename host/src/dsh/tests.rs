@@ -23,7 +23,9 @@ impl Node {
             lines.try_for_each(|line| sender.send(serde_json::from_str(&line.unwrap()).unwrap()))
         });
         let mut node = Self { output, input };
-        node.send(json!({ "method": "start", "params": { "row": null, "profile": "web", "held": [] } }));
+        node.send(
+            json!({ "method": "start", "params": { "row": null, "profile": "web", "held": [] } }),
+        );
         (node, Link::connect(link_input, link_output).await.unwrap())
     }
 
@@ -59,7 +61,10 @@ async fn data_cannot_pass_for_a_reference() {
     let (mut node, link) = Node::connect().await;
     let args = [Arg::json("signal"), Arg::Signal, Arg::json(json!({ "agent": "s" }))];
     let (_, params) = tokio::join!(link.call("a.b", &args), node.answer(json!({})));
-    assert_eq!(params["args"], json!([{ "json": "signal" }, "signal", { "json": { "agent": "s" } }]));
+    assert_eq!(
+        params["args"],
+        json!([{ "json": "signal" }, "signal", { "json": { "agent": "s" } }])
+    );
 }
 
 #[tokio::test]
