@@ -53,8 +53,8 @@ test("a call gives the model text, and dsh's log a reference if there is a View"
 })
 
 test('a failed call keeps its reference and its image', async () => {
-  const { text, isError, blocks } = await ask(call('probe', 'show', { tag: 'three', isError: true, image: true }))
-  assert.deepEqual([isError, text.trim(), blocks.map(({ type }) => type).at(-1)], [true, 'Error: failed three', 'image'])
+  const { isError, blocks } = await ask(call('probe', 'show', { tag: 'three', isError: true, image: true }))
+  assert.deepEqual([isError, blocks[0].text, blocks.map(({ type }) => type).at(-1)], [true, 'Error: failed three', 'image'])
   assert.equal(lastLogged().meta.kind, 'porthole/app')
 })
 
