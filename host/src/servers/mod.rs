@@ -42,8 +42,8 @@ pub use self::request::RequestOptions;
 use self::server::Server;
 pub use self::subscription::Subscription;
 pub use self::tool::Tool;
-pub(crate) use self::wire::is_too_deep;
 use self::wire::Watchdog;
+pub(crate) use self::wire::is_too_deep;
 use crate::config::{Config, StateDir};
 
 /// Events that a slow receiver may fall behind by, before it loses the oldest.

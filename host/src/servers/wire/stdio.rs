@@ -16,8 +16,9 @@ use crate::servers::Cause;
 
 /// Bytes that may wait for a server to read them. Past this, further messages fail at once.
 const MAX_UNREAD_BYTES: usize = 16 * 1024 * 1024;
-/// A pipe holds no more than this.
-const READ_BYTES: usize = 64 * 1024;
+/// A read buffer starts small, since most servers say little, and grows to what a pipe holds.
+const FIRST_READ_BYTES: usize = 2 * 1024;
+const MAX_READ_BYTES: usize = 64 * 1024;
 /// A longer line on stderr is left out whole, since cutting it could leave part of a secret.
 const MAX_STDERR_LINE_BYTES: usize = 64 * 1024;
 
@@ -88,7 +89,7 @@ pub(super) async fn read_messages(
     inbox: &mpsc::Sender<ServerJsonRpcMessage>,
 ) {
     let (mut lines, mut pace) = (Lines::default(), Pace::default());
-    let mut buffer = Vec::with_capacity(READ_BYTES);
+    let mut buffer = Vec::with_capacity(FIRST_READ_BYTES);
     let mut line_bytes = 0;
     loop {
         let is_open = read_chunk(&mut stdout, &mut buffer).await;
@@ -120,7 +121,7 @@ pub(super) async fn read_messages(
 /// Logs the server's stderr until it is closed.
 pub(super) async fn read_log(seam: &Seam, mut stderr: ChildStderr) {
     let (mut lines, mut pace) = (Lines::default(), Pace::default());
-    let mut buffer = Vec::with_capacity(4096);
+    let mut buffer = Vec::with_capacity(FIRST_READ_BYTES);
     let note = |frame: Frame<'_>| match frame {
         Frame::Whole([]) => {}
         Frame::Whole(line) => seam.note_output(&String::from_utf8_lossy(line)),
@@ -141,7 +142,11 @@ pub(super) async fn read_log(seam: &Seam, mut stderr: ChildStderr) {
 
 /// Refills `buffer`. At the end of the stream it holds a line break, to end an unfinished last line.
 async fn read_chunk(stream: &mut (impl AsyncReadExt + Unpin), buffer: &mut Vec<u8>) -> bool {
+    let was_full = buffer.len() == buffer.capacity();
     buffer.clear();
+    if was_full {
+        buffer.reserve(MAX_READ_BYTES);
+    }
     let is_open = matches!(stream.read_buf(buffer).await, Ok(1..));
     if !is_open {
         buffer.push(b'\n');
