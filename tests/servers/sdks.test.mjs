@@ -1,9 +1,12 @@
 // Servers written with the official SDKs, on both sides of the stateless protocol.
 import assert from 'node:assert/strict'
+import { randomUUID } from 'node:crypto'
 import { Readable } from 'node:stream'
 import { buffer } from 'node:stream/consumers'
 import { pipeline } from 'node:stream/promises'
 import { after, test } from 'node:test'
+import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js'
+import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js'
 import { createMcpHandler } from '@modelcontextprotocol/server'
 import { findPython } from '../lib/paths.mjs'
 import { until } from '../lib/wait.mjs'
@@ -82,4 +85,32 @@ test('a tool that requires a task completes', async () => {
 
 test('a Python server', async () => {
   assert.deepEqual((await client.call('python', 'add', { a: 2, b: 3 })).structuredContent, { result: 5 })
+})
+
+test('an HTTP server with sessions is heard on its own stream, and found again after a restart while idle', async () => {
+  const sessions = new Map()
+  let latest
+  await using stateful = await serve(async (request, response) => {
+    const id = request.headers['mcp-session-id']
+    if (id) return sessions.get(id)?.handleRequest(request, response) ?? response.writeHead(404).end()
+    const transport = new StreamableHTTPServerTransport({
+      sessionIdGenerator: randomUUID,
+      onsessioninitialized: session => void (sessions.set(session, transport), latest = server),
+    })
+    const server = new McpServer({ name: 'sessions', version: '1' })
+    server.registerTool('first', {}, () => ({ content: [] }))
+    await server.connect(transport)
+    await transport.handleRequest(request, response)
+  })
+  await using own = drive({ servers: [{ serverName: 's', url: stateful.url }] })
+  await own.reaches('s', 'Ready')
+  latest.registerTool('second', {}, () => ({ content: [] }))
+  // The SDK drops notices until the stream is open.
+  await until('the new tool', () => (latest.sendToolListChanged(), own.toolNames('s').includes('second')))
+
+  await stateful.stop()
+  sessions.clear()
+  await stateful.start()
+  await until('the list of the new session', () => own.toolNames('s').join() === 'first')
+  assert.deepEqual(await own.call('s', 'first'), { content: [] })
 })
