@@ -71,10 +71,10 @@ function pick(data, fields) {
  * Aborts `late` once a hook's time is up, unless the returned function is called first.
  * @param {AbortController} late
  */
-export function hookClock(late) {
+export function hookClock(late, ms = HOOK_TIMEOUT_MS) {
   let running = true
   // If dsh itself was busy, the answer may be waiting in the pipe: let it be read first.
-  const timer = setTimeout(() => setImmediate(() => running && late.abort()), HOOK_TIMEOUT_MS)
+  const timer = setTimeout(() => setImmediate(() => running && late.abort()), ms)
   return () => {
     running = false
     clearTimeout(timer)

@@ -5,6 +5,8 @@
 export const HOOK_TIMEOUT_MS = 1000
 /** How long the first turn waits for servers that are connecting. */
 export const FIRST_TURN_WAIT_MS = 5000
+/** How long a step waits for dsh to store the images of Apps' model context. */
+export const CONTEXT_IMAGES_WAIT_MS = 15_000
 /** How long a call waits for a binary that is starting. */
 export const START_WAIT_MS = 10_000
 /** How long the binary may take to stop its servers, before it is killed. */

@@ -2,7 +2,7 @@
 // binary has said that there is something to wait for.
 import { waitAtMost } from './binary.js'
 import { hookClock } from './events.js'
-import { FIRST_TURN_WAIT_MS } from './limits.js'
+import { CONTEXT_IMAGES_WAIT_MS, FIRST_TURN_WAIT_MS } from './limits.js'
 
 /** @import { Binary } from './binary.js' */
 /** @import { Methods } from './peer.js' */
@@ -39,14 +39,19 @@ export function stepMethods(ctx, binary) {
   }
 
   /** @type {(step: any, next: Next) => Promise<unknown>} */
-  async function addContext({ agent, messages, step }, next) {
+  async function addContext({ agent, messages, step, signal }, next) {
     const decision = await next()
     if (!sessionsWithContext.has(agent.id) || decision.kind !== 'enter') return decision
     // With no message left the turn ends here, and context alone must not keep it going.
     if (decision.messages.length === 0 && (step === 1 || messages.length > 0)) return decision
     const late = new AbortController()
-    const stopClock = hookClock(late)
-    const context = await binary.peer?.request('context', { session: agent.id }, late).catch(() => undefined)
+    let stopClock = hookClock(late)
+    function onItem() {
+      stopClock()
+      stopClock = hookClock(late, CONTEXT_IMAGES_WAIT_MS)
+    }
+    const options = { signal: AbortSignal.any([signal, late.signal]), onItem }
+    const context = await binary.peer?.request('context', { session: agent.id }, options).catch(() => undefined)
     stopClock()
     return context ? { ...decision, messages: [context, ...decision.messages] } : decision
   }

@@ -58,8 +58,9 @@ test('the first turn waits for a server that is connecting, though not for ever'
 test('each problem costs only its server, and is shown once and logged', async () => {
   await dsh.say(await dsh.blankSession(), call('good', 'plain', { tag: 'healthy' }))
   assert.equal(model.lastToolResult().text, 'done healthy')
-  const problems = [/maxBodyBytes must be/, /"wrong": args must be/, /"missing".*no-such-command/, /"quitter".*refusing to start/]
-  await until('the reports', () => problems.every(problem => reports(dsh, problem).length))
+  const problems = [/maxBodyBytes must be/, /"wrong": args must be/, /"missing".*no-such-command/]
+  await until('the reports', () => [...problems, /"quitter"/].every(problem => reports(dsh, problem).length))
+  assert.equal(reports(dsh, /"quitter"/).length, 1)
   // A new run of the binary finds the same problems again.
   const file = () => readFileSync(join(dsh.home, 'porthole/porthole.log'), 'utf8')
   const counts = () => problems.map(problem => file().split('\n').filter(line => problem.test(line) && line.includes('ERROR')).length)

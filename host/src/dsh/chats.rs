@@ -6,7 +6,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::content::{SOURCE_KIND, message};
 use super::{Event, Filter, Link, LinkError, Listener};
-use crate::apps::{Apps, ModelContext};
+use crate::apps::{Apps, Block, ModelContext};
 
 /// Work on the store. It is done in dsh's order, so a step is never given context again that the
 /// step before it has logged.
@@ -46,11 +46,19 @@ pub(super) async fn follow(
 
 fn serve_context(link: &Link, jobs: mpsc::UnboundedSender<Job>) {
     let own_link = link.clone();
-    link.peer.serve("context", move |Step { session }, _| {
+    link.peer.serve("context", move |Step { session }, items| {
         let (sender, contexts) = oneshot::channel();
         let _ = jobs.send(Job::Read(session, sender));
         let link = own_link.clone();
-        async move { Ok(context_message(&link, contexts.await.unwrap_or_default()).await) }
+        async move {
+            let contexts = contexts.await.unwrap_or_default();
+            let mut blocks = contexts.iter().flat_map(|context| &context.content);
+            // Storing images is dsh's own work, and may take longer than a hook's time.
+            if blocks.any(|block| matches!(block, Block::Image { .. })) {
+                items.send("images");
+            }
+            Ok(context_message(&link, contexts).await)
+        }
     });
 }
 
