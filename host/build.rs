@@ -18,6 +18,8 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// Each one's files are embedded as `<name>/<file>`.
 const WEB_CRATES: &[WebCrate] = &[
     // One line for each crate.
+    WebCrate::module("bridge", "bridge-wasm"),
+    WebCrate::module("proxy", "proxy-page"),
     WebCrate::page("observe", "observe-shell"),
 ];
 

@@ -28,6 +28,16 @@ pub const INVALID_PARAMS: i32 = -32602;
 /// JSON-RPC error code: the host failed.
 pub const INTERNAL_ERROR: i32 = -32603;
 
+/// Whether a View's request opens the handshake. The specification's hand-written View omits the prefix.
+pub fn is_initialize(method: &str) -> bool {
+    matches!(method, "ui/initialize" | "initialize")
+}
+
+/// Whether a View's notification completes the handshake.
+pub fn is_initialized(method: &str) -> bool {
+    matches!(method, "ui/notifications/initialized" | "notifications/initialized")
+}
+
 /// Whether a View's request goes to its server with no part for the page, and so may take the lane.
 pub fn is_server_request(method: &str) -> bool {
     matches!(
