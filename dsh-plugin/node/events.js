@@ -63,7 +63,7 @@ function describe(subject, logged) {
  * @param {any} data
  * @param {string[]} fields
  */
-function pick(data, fields) {
+export function pick(data, fields) {
   return Object.fromEntries(fields.map(field => [field, data?.[field]]))
 }
 

@@ -2,6 +2,7 @@
 import { Binary } from './binary.js'
 import { callMethods } from './calls.js'
 import { eventMethods } from './events.js'
+import { logMethods } from './log.js'
 import { manageOffers } from './offers.js'
 import { messageOf } from './peer.js'
 import { stepMethods } from './steps.js'
@@ -21,6 +22,7 @@ export function apply(ctx, row) {
     binary.methods,
     callMethods(ctx),
     eventMethods(ctx, binary),
+    logMethods(ctx),
     offers.methods,
     stepMethods(ctx, binary),
   )

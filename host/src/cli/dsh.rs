@@ -6,6 +6,7 @@ use std::process::ExitCode;
 #[cfg(unix)]
 use tokio::signal::unix;
 
+use crate::control::Control;
 use crate::dsh::{Link, Plugin};
 
 /// The same on Linux and macOS.
@@ -30,8 +31,10 @@ impl Args {
                 return Ok(ExitCode::FAILURE);
             }
         };
+        let control = Control::start(&link, plugin.host.settings.subscribe(), plugin.state.clone());
         link.ready();
         link.closed().await;
+        control.shutdown();
         plugin.shutdown().await;
         Ok(ExitCode::SUCCESS)
     }

@@ -1,11 +1,14 @@
 //! The `porthole` command line. Each subcommand has its own file.
 
 mod completions;
+mod connect;
 mod drive;
 mod dsh;
 mod install;
+mod mcp;
 mod observe;
 mod serve;
+mod token;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -49,6 +52,9 @@ commands! {
     Install(install::Args),
     Uninstall(install::UninstallArgs),
     Serve(serve::Args),
+    Connect(connect::Args),
+    Token(token::Args),
+    Mcp(mcp::Args),
     Observe(observe::Args),
     Completions(completions::Args),
     Dsh(dsh::Args),

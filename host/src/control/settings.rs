@@ -177,6 +177,11 @@ impl Settings {
         format!("http://{address}/mcp")
     }
 
+    /// The default `detail` of `session_prompt` over MCP.
+    pub(super) fn prompt_detail(&self) -> &str {
+        if self.resource_first { "uri" } else { &self.default_detail }
+    }
+
     pub(super) fn session_ttl(&self) -> Option<Duration> {
         (self.session_ttl_ms > 0).then(|| Duration::from_millis(self.session_ttl_ms))
     }

@@ -13,6 +13,7 @@ mod plugin;
 mod problems;
 mod profile;
 mod prompts;
+pub mod sessions;
 #[cfg(test)]
 mod tests;
 mod tool_set;
