@@ -6,6 +6,7 @@ import { BLOCKS } from './screens.mjs'
 export async function assertAligned(page, view) {
   const svg = view.locator('svg')
   const hideBoxes = value => svg.evaluate((svg, value) => svg.querySelectorAll('rect').forEach(rect => rect.setAttribute('visibility', value)), value)
+  await svg.locator('image').evaluate(image => image.decode())
   await hideBoxes('hidden')
   const shot = await svg.screenshot()
   await hideBoxes('visible')
