@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 
 use gloo_events::EventListener;
-use porthole_browser::{get, is_rpc, text};
+use porthole_browser::{get, is_rpc, set, text};
 use porthole_protocol::methods::PROXY_READY;
 use wasm_bindgen::prelude::*;
 use web_sys::{Element, HtmlDocument, HtmlIFrameElement, MessageEvent, Window};
@@ -106,16 +106,10 @@ impl Frames {
         attribute(&proxy, "allow", allow);
         attribute(&proxy, "referrerpolicy", "no-referrer");
         attribute(&proxy, "src", origin);
+        // Not `fixed`, which would keep a focused control from scrolling the chat to itself.
+        let fill = "position: absolute; inset: 0; width: 100%; height: 100%; border: 0";
+        set(&get(&proxy, "style"), "cssText", &fill.into());
         dom::append(&document.body()?.into(), &proxy);
-        for (property, value) in [
-            ("position", "fixed"),
-            ("inset", "0"),
-            ("width", "100%"),
-            ("height", "100%"),
-            ("border", "0"),
-        ] {
-            dom::style(&proxy, property, value);
-        }
         let (guard_root, proxy_window) = (
             document.document_element()?,
             proxy.unchecked_ref::<HtmlIFrameElement>().content_window()?,
