@@ -30,11 +30,13 @@ export async function listen(server, port = 0) {
   return server.address().port
 }
 
-/** Forwards a new port to `target`, as `ssh -L` does. `cut()` drops the open connections. */
+/** Forwards a new port to `target`, as `ssh -L` does. `cut()` drops the open connections, and `sent()` is all that clients have sent. */
 export async function forward(target, { port, host = '127.0.0.1' } = {}) {
   const sockets = new Set()
+  const chunks = []
   const server = createServer({ noDelay: true }, near => {
     const far = connect({ port: target, host: '127.0.0.1', noDelay: true })
+    near.on('data', chunk => chunks.push(chunk))
     for (const [from, to] of [[near, far], [far, near]]) {
       sockets.add(from)
       from.on('error', () => to.destroy()).on('close', () => sockets.delete(from)).pipe(to)
@@ -43,5 +45,5 @@ export async function forward(target, { port, host = '127.0.0.1' } = {}) {
   await once(server.listen(port ?? await freePort(), host), 'listening')
   const cut = () => sockets.forEach(socket => socket.destroy())
   const close = () => (server.close(), cut())
-  return { port: server.address().port, cut, close, [Symbol.dispose]: close }
+  return { port: server.address().port, cut, close, sent: () => Buffer.concat(chunks).toString('latin1'), [Symbol.dispose]: close }
 }
