@@ -17,7 +17,6 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Each one's files are embedded as `<name>/<file>`.
 const WEB_CRATES: &[WebCrate] = &[
-    // One line for each crate.
     WebCrate::module("bridge", "bridge-wasm"),
     WebCrate::module("proxy", "proxy-page"),
     WebCrate::page("observe", "observe-shell"),
@@ -88,9 +87,6 @@ fn plugin_table(workspace: &Path) -> Result<String> {
     let mut table = String::new();
     for folder in PLUGIN_FOLDERS.iter().map(|folder| workspace.join(folder)) {
         files::watch(&folder);
-        if !folder.exists() {
-            continue;
-        }
         for file in files::below(&folder)? {
             let name = files::relative_name(&file, workspace)?;
             writeln!(table, "({name:?}, include_bytes!({file:?})),")?;

@@ -32,7 +32,6 @@ enum Product {
     Page,
 }
 
-#[allow(dead_code)]
 impl WebCrate {
     /// The package `porthole-<name>`, which gives `<name>.js` and `<name>_bg.wasm`.
     pub(crate) const fn module(name: &'static str, folder: &'static str) -> Self {
