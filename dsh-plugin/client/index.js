@@ -18,12 +18,14 @@ function applyPlugin(ctx, React) {
   /** @type {(name: string, options: object, component: Function) => void} */
   const fill = (name, options, component) => ctx.slots.inject(name, () => ctx.slots.register({ name, ...options }, component))
   fill('conversation.chat.node', { key: NODE_KIND }, components.AppNode)
+  fill('conversation.chat.node', { key: MESSAGE_KIND }, appMessageComponent(React))
   fill('conversation.session.header.actions', { id: 'porthole', order: 50 }, components.AppMenu)
   fill('sidebar.right.pane.tab', { key: TAB_KIND }, components.AppTab)
   fill('settings.section', { id: 'porthole-apps', order: 60, label: () => tr('MCP Apps', 'MCP 应用') }, components.AppsSettings)
   fill('settings.section', { id: 'porthole-service', order: 61, label: () => tr('MCP Service', 'MCP 服务') }, components.ServiceSettings)
 
   ctx.inject(['uiConversation'], (/** @type {any} */ scope) => scope.effect(() => registerCalls(scope.uiConversation, connection)))
+  ctx.inject(['uiConversation'], (/** @type {any} */ scope) => scope.effect(() => scope.uiConversation.events.register(appMessages)))
   ctx.inject(['sidebarRight', 'sidebarRightTabs'], (/** @type {any} */ scope) => scope.effect(() => {
     const title = (/** @type {string} */ address) => tabParts(address)[1]
     const tab = { id: TAB_KIND, kind: TAB_KIND, title, keepMounted: true, patterns: [`dsh-resource://${TAB_KIND}/**`] }

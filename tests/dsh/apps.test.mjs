@@ -1,6 +1,7 @@
 // How Apps reach dsh's chats and model, and learn what dsh made of their calls.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
+import { launchBrowser, newPage, openSession, screenshot } from '../lib/browser.mjs'
 import { startDsh } from '../lib/dsh.mjs'
 import { blocksOf, call, freshMessages, runCode, textOf } from '../lib/model.mjs'
 import { shared } from '../lib/stage.mjs'
@@ -111,6 +112,23 @@ test("a message starts a turn as the App's, or queues behind a running one", asy
   assert.match(freshText(), /second/)
   const sources = log.events(session, 'user/message').map(({ data }) => data.source).filter(source => source.app)
   assert.deepEqual(sources, [{ kind: 'plugin:porthole', app: 'probe' }, { kind: 'plugin:porthole', app: 'probe' }])
+})
+
+test("the user sees an App's message as text, with its sender, and no model context", async () => {
+  const { session, view } = await chatWithView()
+  await view.ask('ui/update-model-context', { content: [text('unseen')] })
+  await view.ask('ui/message', { role: 'user', content: [text('Explain <b>this</b> count'), PIXEL] })
+  await dsh.idle(session, { turns: 2 })
+  const page = await newPage(shared(await launchBrowser()))
+  await openSession(page, dsh, session)
+  const message = page.getByRole('region', { name: /^Sent by the App/ })
+  await message.waitFor()
+  assert.equal(await message.innerText(), 'Sent by the App of probe\nExplain <b>this</b> count\n[image]')
+  for (const colorScheme of ['light', 'dark']) {
+    await page.emulateMedia({ colorScheme })
+    await page.waitForFunction(dark => document.body.hasAttribute('data-ds-dark-theme') === dark, colorScheme === 'dark')
+    await screenshot(page, `app-message-${colorScheme}`)
+  }
 })
 
 test('Apps start ten turns, and more only once the user has spoken', async () => {
