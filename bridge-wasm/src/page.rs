@@ -230,16 +230,20 @@ impl Page {
     }
 
     fn handle_key(&self, event: &Event) {
-        if text(event, "key") != "Escape"
-            || self.layer.query_selector("dialog[open]").is_ok_and(|open| open.is_some())
-        {
+        if text(event, "key") != "Escape" {
             return;
         }
-        if let Some(app) = self.apps().iter().find(|app| app.place() == Place::Fullscreen) {
-            // dsh would take the key to stop the turn.
-            event.stop_propagation();
+        // The browser closes these itself.
+        let closing = ".porthole-dialog[open], .porthole-menu:popover-open";
+        if !document().query_selector(closing).is_ok_and(|open| open.is_some()) {
+            let apps = self.apps();
+            let Some(app) = apps.iter().find(|app| app.place() == Place::Fullscreen) else {
+                return;
+            };
             app.leave_fullscreen();
         }
+        // dsh would take the key to stop the turn.
+        event.stop_propagation();
     }
 
     fn redraw(&self) {
