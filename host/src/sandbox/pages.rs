@@ -20,6 +20,9 @@ const PRELUDE: &str =
 /// Without it, a View that has dark styles but declares no colour scheme gets a white backdrop.
 const BOTH_SCHEMES: &str = "<style>:where(:root){color-scheme:light dark}</style>";
 
+/// Signs that a View's colours follow the theme. Any other may have dark text, and needs that backdrop.
+const THEME_SIGNS: [&str; 3] = ["prefers-color-scheme", "light-dark(", "var(--color-text-"];
+
 /// A View's HTML, addressed by its content.
 #[derive(Debug)]
 pub struct ViewHtml {
@@ -31,7 +34,8 @@ pub struct ViewHtml {
 impl ViewHtml {
     /// Takes the HTML as its server gave it.
     pub fn new(html: Bytes) -> Self {
-        let has_dark_styles = String::from_utf8_lossy(&html).contains("prefers-color-scheme");
+        let text = String::from_utf8_lossy(&html);
+        let has_dark_styles = THEME_SIGNS.iter().any(|sign| text.contains(sign));
         Self { digest: hex::encode(Sha256::digest(&html)), html, has_dark_styles }
     }
 
