@@ -77,6 +77,13 @@ pub(crate) fn clear(element: &Element) {
     element.set_text_content(None);
 }
 
+/// Leaves equal text alone, or each drawing would have a screen reader say it again.
+pub(crate) fn set_text(element: &Element, text: &str) {
+    if element.text_content().as_deref() != Some(text) {
+        element.set_text_content(Some(text));
+    }
+}
+
 pub(crate) fn attribute(element: &Element, name: &str, value: &str) {
     let _ = element.set_attribute(name, value);
 }

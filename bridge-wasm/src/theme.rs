@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use gloo_events::EventListener;
+use js_sys::Array;
 use porthole_browser::{object, set};
 use wasm_bindgen::prelude::*;
 use web_sys::{CssStyleDeclaration, Element, MutationObserver};
@@ -38,9 +39,11 @@ impl Theme {
         };
         let mutated: Closure<dyn Fn()> = Closure::new(changed.clone());
         let observer = MutationObserver::new(mutated.as_ref().unchecked_ref()).unwrap_throw();
+        // Others, such as dsh's note of the last input device, change all the time.
+        let names = ["style", "class", "lang", "data-ds-dark-theme"].map(JsValue::from);
+        let options = object! { "attributeFilter": Array::from_iter(names) };
         for element in [dom::root(), document().body().unwrap_throw().into()] {
-            let _ = observer
-                .observe_with_options(&element, object! { "attributes": true }.unchecked_ref());
+            let _ = observer.observe_with_options(&element, options.unchecked_ref());
         }
         let system = window().match_media(DARK).ok().flatten().unwrap_throw();
         let system = EventListener::new(&system, "change", move |_| changed());

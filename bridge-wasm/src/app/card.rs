@@ -4,9 +4,10 @@ use std::cell::Cell;
 use std::rc::{Rc, Weak};
 
 use gloo_events::EventListener;
+use porthole_browser::get;
 use porthole_protocol::api::Opened;
 use porthole_protocol::csp::Refusal;
-use web_sys::Element;
+use web_sys::{Element, Event};
 
 use super::{App, Place};
 use crate::dom::{self, add, attribute, flag, tr};
@@ -34,6 +35,9 @@ pub(crate) struct Card {
     server: Element,
     buttons: [Element; 8],
     notice: Element,
+    reason: Element,
+    /// Kept between drawings, since a click is lost if its button is replaced while it is down.
+    retry: Element,
     drawer: Element,
     /// The drawer's three texts, in the order of the first three buttons.
     panes: [Element; 3],
@@ -41,6 +45,7 @@ pub(crate) struct Card {
     /// Which of them is open.
     open: Cell<Option<usize>>,
     _clicks: EventListener,
+    _dragging: [EventListener; 2],
 }
 
 const CONTEXT: usize = 0;
@@ -64,6 +69,8 @@ impl Card {
         let clear_context = dom::add_button(&drawer, "", "clear", "");
         let notice = add(&element, "div", "porthole-drawer", "");
         attribute(&notice, "role", "status");
+        let reason = add(&notice, "div", "", "");
+        let retry = dom::add_button(&notice, "", "reload", "");
         let body = add(&element, "div", "porthole-body", "");
         let clicks = EventListener::new(&element, "click", move |click| {
             if let (Some(app), Some(action)) = (app.upgrade(), dom::action_of(click)) {
@@ -71,12 +78,15 @@ impl Card {
             }
         });
         Self {
+            _dragging: drag_by(&bar, &element),
             element,
             body,
             title,
             server,
             buttons,
             notice,
+            reason,
+            retry,
             drawer,
             panes,
             clear_context,
@@ -117,11 +127,9 @@ impl Card {
 
         flag(&self.body, "hidden", app.is_stopped());
         flag(&self.notice, "hidden", notice.is_none());
-        dom::clear(&self.notice);
-        if let Some((words, button)) = notice {
-            add(&self.notice, "div", "", &words);
-            dom::add_button(&self.notice, "", "reload", button);
-        }
+        let (words, button) = notice.unwrap_or_default();
+        dom::set_text(&self.reason, &words);
+        dom::set_text(&self.retry, button);
     }
 
     /// Starts the log afresh with what this View may reach, and what it declared in vain.
@@ -165,7 +173,7 @@ impl Card {
     }
 
     pub(super) fn show_result(&self, text: &str) {
-        self.panes[RESULT].set_text_content(Some(text));
+        dom::set_text(&self.panes[RESULT], text);
     }
 
     pub(crate) fn show_context(&self, text: &str) {
@@ -210,6 +218,33 @@ impl Card {
             }
         }
     }
+}
+
+/// Lets the user drag a floating card off whatever it covers. `style.css` keeps it in the window.
+fn drag_by(bar: &Element, card: &Element) -> [EventListener; 2] {
+    let number = |event: &Event, name| get(event, name).as_f64().unwrap_or_default() as i32;
+    let grip = Rc::new(Cell::new((0, 0)));
+    let pressed = (bar.clone(), card.clone(), grip.clone());
+    let moved = (bar.clone(), card.clone());
+    [
+        EventListener::new(bar, "pointerdown", move |event| {
+            let (bar, card, grip) = &pressed;
+            let is_floating = card.get_attribute("data-place").is_some_and(|place| place == "pip");
+            if is_floating && dom::action_of(event).is_none() {
+                let corner = card.get_bounding_client_rect();
+                let (left, top) = (corner.left() as i32, corner.top() as i32);
+                grip.set((number(event, "clientX") - left, number(event, "clientY") - top));
+                let _ = bar.set_pointer_capture(number(event, "pointerId"));
+            }
+        }),
+        EventListener::new(bar, "pointermove", move |event| {
+            let ((bar, card), (x, y)) = (&moved, grip.get());
+            if bar.has_pointer_capture(number(event, "pointerId")) {
+                dom::pixels(card, "--porthole-x", (number(event, "clientX") - x).max(0) as u32);
+                dom::pixels(card, "--porthole-y", (number(event, "clientY") - y).max(0) as u32);
+            }
+        }),
+    ]
 }
 
 fn label(app: &App, action: &str) -> &'static str {

@@ -78,10 +78,14 @@ impl App {
 
     pub(crate) fn dock(self: &Rc<Self>, slot: Element, close: Function) {
         dom::attribute(&slot, Self::SLOT_KEY, &self.key);
-        self.panel.replace(Some((slot, close)));
+        let earlier = self.panel.replace(Some((slot.clone(), close)));
         self.place.set(Place::Dock);
         self.uncover_page();
         self.arrange();
+        // A panel's address changes once the call has a result, so docking again can open a second.
+        if let Some((_, close)) = earlier.filter(|(other, _)| *other != slot) {
+            let _ = close.call0(&JsValue::NULL);
+        }
         self.start_if_wanted();
     }
 
@@ -129,9 +133,10 @@ impl App {
             && get(&get(&get(&dom::window(), "navigator"), "userActivation"), "isActive")
                 .is_truthy();
         let is_shown = self.is_in_chat() || self.place() != Place::Chat;
+        let is_welcome = (is_in_use || !self.was_overruled.get()) && !page_has_dialog();
         if place == Place::Chat {
             self.move_to(self.home());
-        } else if self.can_move_to(place) && is_shown && (is_in_use || !self.was_overruled.get()) {
+        } else if self.can_move_to(place) && is_shown && is_welcome {
             self.move_to(place);
         }
     }
@@ -236,10 +241,15 @@ impl App {
             if holds_place { self.height.borrow().current() + CARD_EDGES } else { 0 },
         );
         dom::flag(&self.away, "hidden", words.is_empty());
-        dom::clear(&self.away);
-        if !words.is_empty() {
-            dom::add(&self.away, "span", "porthole-note", &[&self.names().0, " ", words].concat());
-            dom::add_button(&self.away, "", "inline", tr("Show here", "在此显示"));
+        if words.is_empty() {
+            return dom::clear(&self.away);
+        }
+        // A click is lost if its button is replaced while it is down.
+        let (note, button) = ([&self.names().0, " ", words].concat(), tr("Show here", "在此显示"));
+        if self.away.text_content() != Some([&note, button].concat()) {
+            dom::clear(&self.away);
+            dom::add(&self.away, "span", "porthole-note", &note);
+            dom::add_button(&self.away, "", "inline", button);
         }
     }
 
@@ -280,4 +290,9 @@ impl App {
     pub(super) fn uncover_page(&self) {
         self.covered.take().iter().for_each(|element| dom::flag(element, "inert", false));
     }
+}
+
+/// Fullscreen would hide such a dialog, or make it inert.
+fn page_has_dialog() -> bool {
+    dom::document().query_selector("[aria-modal=true]").is_ok_and(|dialog| dialog.is_some())
 }
