@@ -1,7 +1,7 @@
 // What most browser tests share: one dsh, one Chromium, and one tab open on a chat named "main".
 import { after } from 'node:test'
 import { probeServer } from '../probe/config.mjs'
-import { launchBrowser, newPage, openSession } from './browser.mjs'
+import { CHAT, launchBrowser, newPage, openSession } from './browser.mjs'
 import { startDsh } from './dsh.mjs'
 import { call } from './model.mjs'
 import { probeView } from './views.mjs'
@@ -36,6 +36,8 @@ export async function openStage({ servers = [probeServer()], tab, prepare, ...op
 
     /** Has the model call a probe tool, and gives its View once that is on screen. */
     async show(tag, { server = 'probe', tool = 'show', ...args } = {}) {
+      // dsh follows a chat only from its end, which an earlier test may have left.
+      await stage.page.locator(CHAT).evaluate(chat => chat.scrollTo(0, chat.scrollHeight))
       await stage.say(call(server, tool, { tag, ...args }))
       return probeView(stage.page, tag)
     },
