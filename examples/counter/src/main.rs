@@ -39,7 +39,8 @@ impl ServerHandler for Counter {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         Ok(ListToolsResult::with_all_items(vec![
-            tool("show_counter", "Show the user the counter.", json!({ "resourceUri": VIEW_URI })),
+            tool("show_counter", "Show the user the counter.", json!({ "resourceUri": VIEW_URI }))
+                .with_title("Counter"),
             tool("increment_counter", "Add one to the counter.", json!({ "visibility": ["app"] })),
         ]))
     }
