@@ -5,6 +5,7 @@ import { readFileSync, readdirSync } from 'node:fs'
 import { request } from 'node:http'
 import { join } from 'node:path'
 import { test } from 'node:test'
+import { CallToolResultSchema } from '@modelcontextprotocol/sdk/types.js'
 import { outputOf, porthole, run } from '../lib/commands.mjs'
 import { PORTHOLE, findPython, projectPath, scratch } from '../lib/paths.mjs'
 import { shared } from '../lib/stage.mjs'
@@ -19,20 +20,16 @@ const INITIALIZE = { method: 'initialize', params: { protocolVersion: '2025-11-2
 const statusOf = async (...args) => (await http(...args)).status
 const openSession = async () => ({ 'mcp-session-id': (await http(INITIALIZE)).headers.get('mcp-session-id') })
 
-/** Reads a response until it has sent `count` SSE comments. */
-async function comments(response, count) {
-  let text = ''
-  for await (const chunk of response.body) {
-    text += Buffer.from(chunk)
-    if (text.match(/^:/gm)?.length >= count) return true
-  }
+/** Reads a response up to its first SSE comment, and hangs up. */
+async function sendsComment(response) {
+  for await (const chunk of response.body) if (/^:/m.test(Buffer.from(chunk).toString())) return true
 }
 
 // These two take 15 s of silence, so they run beside the other tests.
 const quiet = { stream: await http(undefined, { method: 'GET', ...await openSession() }), sessionId: await control.create() }
 quiet.reply = await control.begin(quiet.sessionId)
 const quietCall = http({ method: 'tools/call', params: { name: 'session_result', arguments: { sessionId: quiet.sessionId, waitMs: 55_000 } } })
-quiet.kept = Promise.all([comments(quiet.stream, 2), quietCall.then(response => comments(response, 1))])
+quiet.kept = Promise.all([sendsComment(quiet.stream), quietCall.then(sendsComment)])
 
 for (const sdk of ['v1', 'v2', 'stateless']) {
   for (const stdio of [false, true]) {
@@ -186,6 +183,28 @@ test('a client that declares Tasks gets one, and answers its approval through it
   await held
   await ask('tasks/cancel', { taskId })
   await reach(taskId, 'cancelled')
+})
+
+test('the 1.x client runs a prompt as a task, hears of its approval, and cancels one', async () => {
+  const { client } = await control.connect({ stdio: true })
+  const { tasks } = client.experimental
+  await client.listTools()
+  const sessionId = await control.create()
+  const start = task => tasks.callToolStream({ name: 'session_prompt', arguments: { sessionId, task } })
+  const textOf = ({ content }) => JSON.parse(content[0].text)
+
+  const messages = await Array.fromAsync(start(use('guarded', { target: 'early' })))
+  assert.deepEqual([messages[0].type, messages.at(-2).task.status], ['taskCreated', 'input_required'])
+  const [{ approvalId }] = textOf(messages.at(-1).result).waiting.approvals
+  await tool('approval_answer', { sessionId, approvalId, decision: 'allow' })
+  assert.equal(textOf(await tasks.getTaskResult(messages[0].task.taskId, CallToolResultSchema)).status, 'completed')
+  assert.equal(textOf((await Array.fromAsync(start('say as a task'))).at(-1).result).assistantTail, 'as a task')
+
+  const held = control.model.hold()
+  const { task: { taskId } } = (await start('work').next()).value
+  await held
+  assert.equal((await tasks.cancelTask(taskId)).status, 'cancelled')
+  await assert.rejects(tasks.cancelTask(taskId), { code: -32602 })
 })
 
 test('a stateless client listens for a session\'s changes', async () => {

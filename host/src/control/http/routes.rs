@@ -12,19 +12,20 @@ use axum::http::{HeaderValue, Method, StatusCode};
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
-use futures_util::{StreamExt, stream};
-use rmcp::transport::common::http_header::HEADER_SESSION_ID;
+use futures_util::{Stream, StreamExt, stream};
+use rmcp::transport::common::http_header::{HEADER_MCP_PROTOCOL_VERSION, HEADER_SESSION_ID};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use sse_stream::SseStream;
 use tokio_util::sync::CancellationToken;
 
 use super::clients::{Client, Visit};
 use super::gate;
 use crate::control::cut::head;
 use crate::control::limits::MAX_REQUEST_BYTES;
-use crate::control::mcp::{Handler, Watcher};
+use crate::control::mcp::{Handler, Watcher, early_tasks};
 use crate::control::{Core, Tokens};
 
 const MAX_USER_AGENT_CHARS: usize = 200;
@@ -51,6 +52,7 @@ struct Glimpse {
 #[serde(default, rename_all = "camelCase")]
 struct GlimpsedParams {
     request_id: Value,
+    task: Value,
 }
 
 /// Every other path gets a plain 404, before any check: a client that probes for OAuth must find none.
@@ -128,8 +130,7 @@ impl Endpoint {
         if let Some(client) = &client {
             parts.extensions.insert(client.clone());
         }
-        let response = self.mcp.handle(Request::from_parts(parts, Body::from(body))).await;
-        let mut response = response.map(Body::new);
+        let mut response = self.answer(parts, body, &glimpse).await;
         match client {
             Some(client) => {
                 client.note(core, visit);
@@ -151,6 +152,31 @@ impl Endpoint {
         response
     }
 
+    async fn answer(&self, parts: Parts, body: Vec<u8>, glimpse: &Glimpse) -> Response {
+        let version = parts.headers.get(HEADER_MCP_PROTOCOL_VERSION);
+        let early_tasks = version.is_some_and(|version| version == early_tasks::VERSION);
+        let method = glimpse.method.as_str();
+        let about_task = method.starts_with("tasks/")
+            || (method == "tools/call" && glimpse.params.task.is_object());
+        if early_tasks && about_task && !glimpse.id.is_null() {
+            let request = serde_json::from_slice(&body).unwrap_or_default();
+            return self.events(stream::once(early_tasks::answer(self.core.clone(), request)));
+        }
+        let response = self.mcp.handle(Request::from_parts(parts, Body::from(body))).await;
+        let advertises = method == "initialize" || (early_tasks && method == "tools/list");
+        if !advertises || !response.status().is_success() {
+            return response.map(Body::new);
+        }
+        let messages = SseStream::new(response.into_body()).filter_map(async |event| {
+            let mut message: Value = serde_json::from_str(&event.ok()?.data?).ok()?;
+            if let Some(result) = message.get_mut("result") {
+                early_tasks::advertise(result);
+            }
+            Some(message)
+        });
+        self.events(messages)
+    }
+
     /// The stream of a session's notifications. It replaces the one before.
     async fn stream(&self, client: Arc<Client>) -> Response {
         let (core, outbox) = (&self.core, client.outbox.clone());
@@ -159,13 +185,16 @@ impl Endpoint {
         let notices = stream::unfold((outbox, held), |(outbox, held)| async {
             let mut notice = outbox.next().await;
             notice["jsonrpc"] = "2.0".into();
-            Some((Event::default().data(notice.to_string()), (outbox, held)))
+            Some((notice, (outbox, held)))
         });
-        // Some proxies and clients hold the headers back until the body begins.
-        let events = stream::once(async { Event::default().comment("open") }).chain(notices);
-        let events = events
-            .take_until(client.until_replaced())
-            .take_until(self.stop.clone().cancelled_owned());
+        self.events(notices.take_until(client.until_replaced()))
+    }
+
+    /// An event stream that is never silent for more than 15 s.
+    fn events(&self, messages: impl Stream<Item = Value> + Send + 'static) -> Response {
+        let events =
+            messages.map(|message| Event::default().event("message").data(message.to_string()));
+        let events = events.take_until(self.stop.clone().cancelled_owned());
         Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default()).into_response()
     }
 }

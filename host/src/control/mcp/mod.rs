@@ -1,5 +1,6 @@
 //! The MCP face of the control server.
 
+pub(super) mod early_tasks;
 mod notices;
 mod resources;
 mod tasks;

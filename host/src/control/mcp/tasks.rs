@@ -14,13 +14,21 @@ use crate::control::log::Session;
 use crate::control::tools::{Tool, as_prompt_result, call};
 use crate::control::{Core, extend, known, now_ms, report, requests};
 
-const POLL_INTERVAL_MS: u64 = 500;
+pub(super) const POLL_INTERVAL_MS: u64 = 500;
 
 /// The request that a task id stands for.
-struct Target {
-    session: Arc<Session>,
-    request: String,
-    detail: String,
+pub(super) struct Target {
+    pub(super) session: Arc<Session>,
+    pub(super) request: String,
+    pub(super) detail: String,
+}
+
+impl Target {
+    pub(super) fn times(&self) -> Value {
+        let ledger = &self.session.state().ledger;
+        let created = ledger.requests.get(&self.request).map(|sent| timestamp(sent.sent_at));
+        json!({"createdAt": created, "lastUpdatedAt": ledger.last_time.map(timestamp)})
+    }
 }
 
 /// Submits what `session_prompt` was asked to run.
@@ -43,18 +51,15 @@ pub(super) async fn start(
 }
 
 pub(super) async fn get(core: &Arc<Core>, id: &str) -> Result {
-    let Target { session, request, detail } = find(core, id).await?;
-    let result = report::of(core, &session, &request, &detail).await?;
-    let mut task = {
-        let ledger = &session.state().ledger;
-        known(json!({
-            "taskId": id,
-            "createdAt": ledger.requests.get(&request).map(|sent| timestamp(sent.sent_at)),
-            "lastUpdatedAt": ledger.last_time.map(timestamp),
-            "pollIntervalMs": POLL_INTERVAL_MS,
-            "statusMessage": result["note"].as_str().filter(|_| result["parked"] == true),
-        }))
-    };
+    let target = find(core, id).await?;
+    let Target { session, request, detail } = &target;
+    let result = report::of(core, session, request, detail).await?;
+    let mut task = known(json!({
+        "taskId": id,
+        "pollIntervalMs": POLL_INTERVAL_MS,
+        "statusMessage": result["note"].as_str().filter(|_| result["parked"] == true),
+    }));
+    extend(&mut task, target.times());
     let inputs = input_requests(&result["waiting"]);
     let outcome = match result["status"].as_str() {
         Some("cancelled") => json!({"status": "cancelled"}),
@@ -99,7 +104,7 @@ pub(super) async fn cancel(core: &Arc<Core>, id: &str) -> Result<()> {
     requests::cancel(core, &session, &request).await.map(drop)
 }
 
-async fn find(core: &Core, id: &str) -> Result<Target> {
+pub(super) async fn find(core: &Core, id: &str) -> Result<Target> {
     let unknown = || Code::UnknownRequest.because("unknown task");
     let json = URL_SAFE_NO_PAD.decode(id).map_err(|_| unknown())?;
     let (request, detail): (String, String) =
@@ -118,7 +123,8 @@ fn input_requests(waiting: &Value) -> Map<String, Value> {
     let approvals = items(&waiting["approvals"]).filter(|asked| asked["answerable"] == true);
     let approvals = approvals.map(|asked| {
         let (tool, reason) = (text(&asked["toolName"]), text(&asked["reason"]));
-        let message = format!("dsh asks to run {tool} with {}. {reason}", asked["arguments"]);
+        let cut = if asked["truncated"] == true { " (cut short; see approval_list)" } else { "" };
+        let message = format!("dsh asks to run {tool} with {}{cut}. {reason}", asked["arguments"]);
         let decision = json!({"type": "string", "enum": ["allow", "reject"]});
         form(&asked["approvalId"], message, Map::from_iter([("decision".into(), decision)]))
     });
