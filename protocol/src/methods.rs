@@ -11,6 +11,8 @@ pub const PROXY_SCHEME: &str = "ui/notifications/sandbox-scheme";
 /// Send the View's server requests straight to the host, with this `ticket`.
 pub const PROXY_LANE: &str = "ui/notifications/sandbox-lane";
 
+/// The View is about to be removed.
+pub const TEARDOWN: &str = "ui/resource-teardown";
 /// Either side gives up on one of its requests.
 pub const CANCELLED: &str = "notifications/cancelled";
 /// From the script at the top of a View: its emulated `localStorage` changed.

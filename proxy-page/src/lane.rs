@@ -1,6 +1,6 @@
 //! The View's own WebSocket to the host, which spares its server requests the hop through dsh's page.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use gloo_events::EventListener;
 use js_sys::{Array, JSON, Set};
@@ -29,6 +29,8 @@ enum Lane {
     /// Everything goes through the bridge.
     #[default]
     None,
+    /// The same, in a handshake. Only its first `initialized` brings word of a lane.
+    Greeting,
     Expected {
         held: Vec<JsValue>,
     },
@@ -54,22 +56,25 @@ struct Socket {
 
 thread_local! {
     static LANE: RefCell<Lane> = RefCell::default();
+    static IS_CLOSING: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Sends one message of the View on its way.
 pub(crate) fn route(method: &str, message: JsValue) {
     if methods::is_initialize(method) {
         // The View has reloaded, and its new ids must not meet old answers.
-        LANE.take();
+        LANE.set(Lane::Greeting);
     }
     let is_cancel = method == CANCELLED;
     LANE.with_borrow_mut(|lane| match lane {
-        Lane::None if methods::is_initialized(method) => {
+        Lane::Greeting if methods::is_initialized(method) => {
             *lane = Lane::Expected { held: Vec::new() };
             to_bridge(&message);
         }
         _ if !is_cancel && !methods::is_server_request(method) => to_bridge(&message),
-        Lane::None => to_bridge(&message),
+        Lane::None | Lane::Greeting => to_bridge(&message),
+        // The bridge waits for a View's last words, so it must see them.
+        _ if IS_CLOSING.get() && !is_cancel => to_bridge(&message),
         Lane::Expected { held } | Lane::Connecting { held, .. } => held.push(message),
         Lane::Granted { grant } => match Socket::connect(grant) {
             Some(socket) => *lane = Lane::Connecting { socket, held: vec![message] },
@@ -91,6 +96,11 @@ pub(crate) fn route(method: &str, message: JsValue) {
             }
         }
     });
+}
+
+/// The View is being asked to finish.
+pub(crate) fn handle_teardown() {
+    IS_CLOSING.set(true);
 }
 
 /// The bridge's word after each handshake and each reconnection: a ticket, or none.
@@ -115,7 +125,7 @@ fn change_to(next: Lane) {
                 ));
             }
         }
-        Lane::None | Lane::Granted { .. } => {}
+        Lane::None | Lane::Greeting | Lane::Granted { .. } => {}
     }
 }
 

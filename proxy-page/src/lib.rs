@@ -12,7 +12,7 @@ use js_sys::{Array, Map};
 use porthole_browser::{get, is_rpc, notification, object, set, text};
 use porthole_protocol::limits::MAX_LOCAL_STORAGE_BYTES;
 use porthole_protocol::methods::{
-    PROXY_LANE, PROXY_READY, PROXY_SCHEME, RESOURCE_READY, SANDBOX_PREFIX,
+    PROXY_LANE, PROXY_READY, PROXY_SCHEME, RESOURCE_READY, SANDBOX_PREFIX, TEARDOWN,
 };
 use wasm_bindgen::prelude::*;
 use web_sys::{HtmlIFrameElement, MessageEvent, Window};
@@ -53,7 +53,12 @@ fn handle_message(event: &MessageEvent) {
     let method = text(&message, "method");
     match (is_view, is_bridge, method.starts_with(SANDBOX_PREFIX)) {
         (true, _, false) => lane::route(&method, message),
-        (_, true, false) => to_view(&message),
+        (_, true, false) => {
+            if method == TEARDOWN {
+                lane::handle_teardown();
+            }
+            to_view(&message);
+        }
         (_, true, true) => obey(&method, &get(&message, "params")),
         _ => {}
     }

@@ -12,6 +12,7 @@ use wasm_bindgen::JsValue;
 use wasm_bindgen_futures::spawn_local;
 
 use super::View;
+use crate::app::App;
 use crate::consent::{self, DENY};
 use crate::dialog::Dialog;
 use crate::dom::tr;
@@ -29,6 +30,9 @@ pub(super) struct Forwarding {
     /// By their requests' ids.
     prompts: RefCell<Vec<(JsValue, Dialog)>>,
     denials: Cell<usize>,
+    /// Unanswered messages that the View sent while it was not ready, as when it is being torn down.
+    last_words: Cell<usize>,
+    has_answered_teardown: Cell<bool>,
 }
 
 pub(super) enum Binding {
@@ -126,14 +130,10 @@ impl View {
         let has_tools = get(&self.capabilities.borrow(), "tools").is_object();
         let params =
             object! { "tools": has_tools, "subscriptions": Array::from(&self.subscriptions) };
-        let granted = self.lifecycle.borrow().is_ready().then(|| self.ask("view/ready", params));
-        let view = self.clone();
+        let (view, granted) = (self.clone(), self.ask("view/ready", params));
         spawn_local(async move {
-            let grant = match granted {
-                // A lane would hide requests from the trace.
-                Some(granted) => granted.await.ok().filter(|_| view.page.hook("trace").is_none()),
-                None => None,
-            };
+            // A lane would hide requests from the trace.
+            let grant = granted.await.ok().filter(|_| view.page.hook("trace").is_none());
             view.post_to_proxy(&notification(PROXY_LANE, grant.unwrap_or_else(|| object! {})));
         });
     }
@@ -162,10 +162,13 @@ impl View {
 
         let sent = self.ask("view/send", object! { "message": &message });
         let (view, document) = (self.clone(), self.document.get());
+        let last_words = usize::from(!self.lifecycle.borrow().is_ready());
         self.forwarding.in_flight.update(|count| count + 1);
+        self.forwarding.last_words.update(|count| count + last_words);
         spawn_local(async move {
             let reply = view.complete(&message, sent.await).await;
             view.forwarding.in_flight.update(|count| count - 1);
+            view.forwarding.last_words.update(|count| count - last_words);
             match reply {
                 _ if view.document.get() != document && document > 0 => {}
                 Ok(Some(reply)) => {
@@ -175,7 +178,19 @@ impl View {
                 Ok(None) => {}
                 Err(cause) => view.refuse(id, &cause),
             }
+            if view.forwarding.has_answered_teardown.get() {
+                view.handle_teardown_answer();
+            }
         });
+    }
+
+    /// A View may answer without waiting for its last save, which closing its handle would cancel.
+    pub(super) fn handle_teardown_answer(&self) {
+        let is_owed = self.forwarding.last_words.get() > 0;
+        self.forwarding.has_answered_teardown.set(is_owed && !self.lifecycle.borrow().is_ready());
+        if !is_owed {
+            self.with_app(App::handle_torn_down);
+        }
     }
 
     /// Gives the reply for the View, once the user has been asked and the effects are carried out.
@@ -187,7 +202,9 @@ impl View {
         loop {
             match host::read::<Handled<Json>>(answer?)? {
                 Handled::Ask(prompt) => {
-                    let consent = self.ask_user(get(message, "id"), &prompt).await;
+                    let Some(consent) = self.ask_user(get(message, "id"), &prompt).await else {
+                        return Ok(None);
+                    };
                     answer = self
                         .ask("view/send", object! { "message": message, "answer": consent })
                         .await;
@@ -214,22 +231,24 @@ impl View {
         }
     }
 
-    async fn ask_user(&self, id: JsValue, prompt: &Prompt) -> &'static str {
+    /// Gives nothing if the request was taken back meanwhile.
+    async fn ask_user(&self, id: JsValue, prompt: &Prompt) -> Option<&'static str> {
         let Forwarding { prompts, denials, .. } = &self.forwarding;
         if prompts.borrow().len() >= MAX_PROMPTS
             || denials.get() >= MAX_PROMPTS
             || self.frames().is_none()
         {
             self.log(tr("A request was denied unasked: this App asks too often. Reload it to be asked again.", "此应用请求过于频繁，已自动拒绝。重新加载后会再次询问。"));
-            return DENY;
+            return Some(DENY);
         }
         let dialog = consent::dialog(&self.page, prompt);
         let button = dialog.answer();
         prompts.borrow_mut().push((id.clone(), dialog));
         let answer = consent::answer_of(&button.await);
+        prompts.borrow().iter().find(|(other, _)| *other == id)?;
         self.forwarding.dismiss_prompts(|other| *other == id);
         denials.set(if answer == DENY { denials.get() + 1 } else { 0 });
-        answer
+        Some(answer)
     }
 
     /// Logs a failure, and remembers subscriptions for the next handle.

@@ -32,9 +32,7 @@ impl View {
             Some(method) if id.is_undefined() => {
                 self.handle_notification(&method, &params, message)
             }
-            None if method.is_undefined() && id == TEARDOWN_ID => {
-                self.with_app(App::handle_torn_down)
-            }
+            None if method.is_undefined() && id == TEARDOWN_ID => self.handle_teardown_answer(),
             None if method.is_undefined() && has_id => self.forward(message),
             None if has_id => self.post(&failure(id, INVALID_REQUEST, "a method is a string")),
             _ => self.log(tr("A malformed message was ignored.", "已忽略一条格式错误的消息。")),
@@ -90,6 +88,8 @@ impl View {
             "notifications/message" => {
                 self.log(&[&line(params, "level"), ": ", &line(params, "data")].concat())
             }
+            // Until the View is ready it cannot be asked for them, and then it is asked anyway.
+            "notifications/tools/list_changed" if !self.lifecycle.borrow().is_ready() => {}
             "porthole/escape" => self.with_app(App::leave_fullscreen),
             "porthole/blocked" => self.with_app(|app| app.card().warn(&explain_block(params))),
             _ => self.forward(message),
@@ -141,10 +141,7 @@ impl View {
             self.after(SPARE_DELAY_MS, |view| {
                 drop(view.frames().inspect(|frames| frames.prepare_spare(&view.page)))
             });
-        }
-        // Also for a stray one, since the proxy holds requests until it hears about a lane.
-        self.announce();
-        if is_news {
+            self.announce();
             self.is_silent.set(false);
             self.with_app(|app| {
                 self.preferred.take().inspect(|&mode| app.move_for_view(mode, false));

@@ -13,7 +13,7 @@ use porthole_browser::{get, notification, object, text};
 use porthole_protocol::api::{DisplayMode, Opened, Outcome};
 use porthole_protocol::lifecycle::{Due, Ending, Lifecycle};
 use porthole_protocol::limits::TEARDOWN_TIMEOUT;
-use porthole_protocol::methods::RESOURCE_READY;
+use porthole_protocol::methods::{RESOURCE_READY, TEARDOWN};
 use porthole_protocol::partial_json;
 use wasm_bindgen::JsValue;
 use wasm_bindgen_futures::spawn_local;
@@ -176,7 +176,7 @@ impl View {
         if !must_ask || !self.frames().is_some_and(|frames| frames.is_proxy_loaded()) {
             return self.with_app(App::handle_torn_down);
         }
-        self.post(&object! { "jsonrpc": "2.0", "id": TEARDOWN_ID, "method": "ui/resource-teardown", "params": object! {} });
+        self.post(&object! { "jsonrpc": "2.0", "id": TEARDOWN_ID, "method": TEARDOWN, "params": object! {} });
         self.after(TEARDOWN_TIMEOUT.as_millis() as u32, |view| {
             view.with_app(App::handle_torn_down)
         });
