@@ -11,6 +11,12 @@ pub const MAX_BODY_BYTES: usize = 16 * MIB;
 pub const MAX_RESULT_META_BYTES: usize = 16 * MIB;
 /// Levels of JSON nesting in one message. A deep view hierarchy passes serde's usual 128.
 pub const MAX_JSON_DEPTH: usize = 512;
+/// A request's `_meta`, and a subscribed URI. Unlike arguments, the host reads and keeps them.
+pub const MAX_REQUEST_FIELD_BYTES: usize = 64 * KIB;
+/// Content blocks of a View's message or context, and messages of its sampling request.
+pub const MAX_BLOCKS: usize = 1024;
+/// Files of one download.
+pub const MAX_DOWNLOAD_FILES: usize = 16;
 /// Unanswered requests of one View.
 pub const MAX_VIEW_REQUESTS: usize = 256;
 /// Bytes of one View's unanswered requests and unread answers.
@@ -43,6 +49,8 @@ pub const MAX_SAMPLING_TOKENS: u32 = 4096;
 pub const MAX_SAMPLINGS_AN_HOUR: usize = 30;
 /// Tools that one View offers the model.
 pub const MAX_VIEW_TOOLS: usize = 50;
+/// The JSON of one of them. The model is sent all of it at every step.
+pub const MAX_VIEW_TOOL_BYTES: usize = 32 * KIB;
 /// How long a View has to answer a request of the host. Progress restarts the clock.
 pub const VIEW_REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long a View has to answer `ui/resource-teardown`.

@@ -12,9 +12,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use bytes::Bytes;
 use parking_lot::Mutex;
+use porthole_protocol::limits::MAX_TOTAL_BYTES;
 use serde::Serialize;
 use serde_json::{Value, json};
-use tokio::sync::broadcast;
+use tokio::sync::{Semaphore, broadcast};
 
 pub(crate) use self::listeners::Listeners;
 pub use self::tokens::BootError;
@@ -33,6 +34,8 @@ struct Shared {
     apps: Apps,
     sandbox: Arc<Sandbox>,
     tokens: Tokens,
+    /// Bytes that the bodies of POST requests may still take.
+    arriving: Semaphore,
     pushes: broadcast::Sender<Arc<str>>,
     extensions: Mutex<Vec<Arc<dyn Extension>>>,
     pages: Mutex<HashMap<String, (&'static str, Bytes)>>,
@@ -72,6 +75,7 @@ impl Api {
             apps,
             sandbox,
             tokens: Tokens::default(),
+            arriving: Semaphore::new(MAX_TOTAL_BYTES),
             pushes: broadcast::channel(MAX_UNREAD_PUSHES).0,
             extensions: Mutex::default(),
             pages: Mutex::default(),

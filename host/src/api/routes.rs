@@ -1,12 +1,14 @@
 //! Tells the API from the sandbox by `Host`, and checks who is asking.
 
 use axum::Router;
+use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::ws::WebSocketUpgrade;
 use axum::extract::{FromRequestParts, Request, State};
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
-use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::http::{Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use porthole_protocol::limits::MAX_TOTAL_BYTES;
 use porthole_protocol::methods::SUBPROTOCOL;
 use serde_json::json;
 
@@ -47,7 +49,11 @@ async fn route(State(api): State<Api>, request: Request) -> Result<Response, Ref
                 .await?
                 .on_upgrade(move |socket| socket::serve_page(api, page, socket))
         }
-        Method::POST => post(&api, &page, operation, &parts, body).await.into_response(),
+        Method::POST => {
+            // Also a refusal, so that a page can read why.
+            let readable = [(header::ACCESS_CONTROL_ALLOW_ORIGIN, "*")];
+            (readable, post(&api, &page, operation, &parts, body).await).into_response()
+        }
         _ => return Err((StatusCode::METHOD_NOT_ALLOWED, "operations are POST requests")),
     };
     Ok(response)
@@ -98,16 +104,15 @@ async fn post(
     page: &Page,
     operation: &str,
     parts: &Parts,
-    body: axum::body::Body,
+    body: Body,
 ) -> Result<Response, Refusal> {
     authorize(
         api,
         text(parts, header::AUTHORIZATION).and_then(|value| value.strip_prefix("Bearer ")),
         parts,
     )?;
-    let limit = api.max_body_bytes();
-    let answer = match axum::body::to_bytes(body, limit).await {
-        Err(_) => Err(Error::message_too_large(limit)),
+    let answer = match receive(api, body).await {
+        Err(error) => Err(error),
         Ok(body) => match str::from_utf8(&body) {
             Ok(params) => {
                 api.dispatch(page, operation, if params.is_empty() { "{}" } else { params }).await
@@ -116,14 +121,24 @@ async fn post(
         },
     };
     let (status, body) = match answer {
-        Ok(answer) => (StatusCode::OK, answer.text),
-        Err(error) => (status_of(&error), json!({ "error": error.to_rpc() }).to_string()),
+        Ok(answer) => (StatusCode::OK, answer),
+        Err(error) => (status_of(&error), json!({ "error": error.to_rpc() }).to_string().into()),
     };
-    let mut response = (status, [(header::CONTENT_TYPE, "application/json")], body).into_response();
-    response
-        .headers_mut()
-        .insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, HeaderValue::from_static("*"));
-    Ok(response)
+    let headers = [(header::CONTENT_TYPE, "application/json")];
+    Ok((status, headers, Bytes::from_owner(body)).into_response())
+}
+
+/// A body counts at its stated length while it arrives, or at the limit if it states none.
+async fn receive(api: &Api, body: Body) -> Result<Bytes, Error> {
+    let limit = api.max_body_bytes();
+    let length = body.size_hint().exact().map_or(limit, |length| length as usize);
+    let share = length.min(limit).min(MAX_TOTAL_BYTES) as u32;
+    let _arriving = api.0.arriving.try_acquire_many(share).map_err(|_| {
+        Error::Limit(format!(
+            "all POST requests together may have {MAX_TOTAL_BYTES} bytes arriving"
+        ))
+    })?;
+    axum::body::to_bytes(body, limit).await.map_err(|_| Error::message_too_large(limit))
 }
 
 fn status_of(error: &Error) -> StatusCode {

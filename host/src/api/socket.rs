@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use axum::extract::ws::{Message, Utf8Bytes, WebSocket};
-use futures_util::stream::{FuturesUnordered, SplitSink};
+use futures_util::stream::{FuturesUnordered, SplitSink, SplitStream};
 use futures_util::{SinkExt, StreamExt};
 use serde::Deserialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep_until};
 
 use super::Api;
 use crate::apps::{Error, Frame, Outbox, Page, Route, View};
+use crate::servers::Pace;
 
 /// Requests that one socket may have unanswered or unread. At the limit it is not read until some are done.
 const MAX_OPEN_REQUESTS: usize = 8192;
@@ -52,7 +54,7 @@ pub(super) async fn serve_page(api: Api, mut page: Page, socket: WebSocket) {
         )
     };
     tokio::select! {
-        () = serve(socket, &outbox, frames, &answer) => {}
+        () = serve(socket, &outbox, frames, None, &answer) => {}
         () = push(&api, &outbox) => {}
     }
     api.0.apps.close_views_of(&outbox);
@@ -63,7 +65,7 @@ pub(super) async fn serve_lane(api: Api, view: Arc<View>, socket: WebSocket) {
     let route = Route::Lane(outbox.clone());
     let answer =
         async |text: Utf8Bytes| api.0.apps.handle_message(&view, &text, &route).await.into_reply();
-    view.while_open(serve(socket, &outbox, frames, &answer)).await;
+    view.run_lane(serve(socket, &outbox, frames, Some(Pace::default()), &answer)).await;
 }
 
 /// Starts with the catalogue, so that a page has it without asking.
@@ -91,29 +93,38 @@ async fn push(api: &Api, outbox: &Outbox) {
 }
 
 /// Answers requests side by side until the socket closes, which cancels those still running.
+/// `pace` slows the reading after messages that came to nothing, so that a flood leaves others the thread.
 async fn serve<F: Future<Output = Option<Frame>>>(
     socket: WebSocket,
     outbox: &Outbox,
     frames: mpsc::Receiver<Frame>,
+    mut pace: Option<Pace>,
     answer: impl Fn(Utf8Bytes) -> F,
 ) {
     let (sink, mut stream) = socket.split();
     let read = async {
         let mut running = FuturesUnordered::new();
+        let mut paused_until = None;
         loop {
             tokio::select! {
                 // Requests start in the order of their arrival, and before more are read.
                 biased;
-                Some(()) = running.next() => {}
-                message = stream.next(), if running.len() < MAX_OPEN_REQUESTS => match message {
+                Some(wasted) = running.next() => {
+                    if let Some(pause) = Option::and_then(wasted, |bytes| pace.as_mut()?.pause_after(bytes)) {
+                        paused_until = Some(Instant::now() + pause);
+                    }
+                }
+                message = next_message(&mut stream, outbox, &mut paused_until), if running.len() < MAX_OPEN_REQUESTS => match message {
                     Some(Ok(Message::Text(text))) => {
-                        let answer = answer(text);
+                        let (bytes, answer) = (text.len(), answer(text));
                         running.push(async move {
-                            if let Some(frame) = answer.await {
-                                outbox.send(frame).await;
-                            }
+                            let Some(frame) = answer.await else { return Some(bytes) };
+                            let wasted = frame._charge.is_none().then_some(bytes);
+                            outbox.send(frame).await;
+                            wasted
                         });
                     }
+                    Some(Ok(Message::Binary(_))) => return,
                     Some(Ok(_)) => {}
                     Some(Err(_)) | None => return,
                 },
@@ -122,22 +133,39 @@ async fn serve<F: Future<Output = Option<Frame>>>(
     };
     tokio::select! {
         () = read => {}
-        _ = write(sink, frames) => {}
+        _ = write(sink, outbox, frames) => {}
     }
+}
+
+/// Only the reading waits. Answers go on being taken from servers, or they would pile up uncounted.
+async fn next_message(
+    stream: &mut SplitStream<WebSocket>,
+    outbox: &Outbox,
+    paused_until: &mut Option<Instant>,
+) -> Option<Result<Message, axum::Error>> {
+    if let Some(end) = *paused_until {
+        sleep_until(end).await;
+        *paused_until = None;
+    }
+    outbox.caught_up().await;
+    stream.next().await
 }
 
 async fn write(
     mut sink: SplitSink<WebSocket, Message>,
+    outbox: &Outbox,
     mut frames: mpsc::Receiver<Frame>,
 ) -> Result<(), axum::Error> {
     let mut batch = Vec::new();
     while frames.recv_many(&mut batch, BATCH).await > 0 {
+        let bytes = batch.iter().map(|frame| frame.text.len()).sum();
         for frame in &mut batch {
             sink.feed(Message::text(std::mem::take(&mut frame.text))).await?;
         }
         sink.flush().await?;
         // Only now do these stop counting against their Views.
         batch.clear();
+        outbox.note_written(bytes);
     }
     Ok(())
 }

@@ -5,14 +5,16 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use porthole_protocol::api::{ConsentKind, Effect};
-use porthole_protocol::limits::{MAX_APP_TURNS, MAX_SAMPLING_TOKENS, MAX_SAMPLINGS_AN_HOUR};
+use porthole_protocol::limits::{
+    MAX_APP_TURNS, MAX_BLOCKS, MAX_SAMPLING_TOKENS, MAX_SAMPLINGS_AN_HOUR,
+};
 use serde::Deserialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 use tokio::time::Instant;
 use url::Url;
 
-use super::content::view_blocks;
+use super::content::{bounded_list, view_blocks};
 use super::messages::{Request, Response};
 use super::{Apps, Block, Error, Role, Route, Sampling};
 
@@ -67,7 +69,7 @@ impl Apps {
         #[serde(rename_all = "camelCase")]
         struct Params<'a> {
             #[serde(borrow)]
-            messages: Vec<Message<'a>>,
+            messages: &'a RawValue,
             system_prompt: Option<String>,
             max_tokens: u64,
             #[serde(default)]
@@ -78,8 +80,9 @@ impl Apps {
         if !params.tools.is_empty() {
             return Err(Error::Invalid("sampling with tools is not offered".into()));
         }
+        let messages: Vec<Message<'_>> = bounded_list(params.messages, MAX_BLOCKS, "messages")?;
         let messages =
-            params.messages.iter().map(|message| Ok((message.role, view_blocks(message.content)?)));
+            messages.iter().map(|message| Ok((message.role, view_blocks(message.content)?)));
         let messages: Vec<_> = messages.collect::<Result<_, Error>>()?;
         let system = params.system_prompt.iter().cloned().map(Block::Text);
         let shown: Vec<_> =

@@ -19,7 +19,7 @@ pub(super) struct Budget {
 /// One request's share, which returns when this is dropped.
 #[must_use]
 pub(crate) struct Charge {
-    _request: OwnedSemaphorePermit,
+    _request: Option<OwnedSemaphorePermit>,
     bytes: Option<[OwnedSemaphorePermit; 2]>,
 }
 
@@ -38,7 +38,13 @@ impl Budget {
         let request = take(&self.requests, 1, || {
             format!("a View may have {MAX_VIEW_REQUESTS} requests in flight")
         })?;
-        let mut charge = Charge { _request: request, bytes: None };
+        let mut charge = Charge { _request: Some(request), bytes: None };
+        self.recharge(&mut charge, bytes).map(|()| charge)
+    }
+
+    /// Admits a notice to the View. It takes no request's place, or progress could crowd out calls.
+    pub(super) fn charge_notice(&self, bytes: usize) -> Result<Charge, Error> {
+        let mut charge = Charge { _request: None, bytes: None };
         self.recharge(&mut charge, bytes).map(|()| charge)
     }
 

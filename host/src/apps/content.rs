@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use porthole_protocol::limits::MAX_BLOCKS;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -76,7 +78,7 @@ impl Content {
 pub(super) fn view_blocks(content: &RawValue) -> Result<Vec<Block>, Error> {
     let json = content.get();
     let blocks: Vec<Content> = if json.starts_with('[') {
-        serde_json::from_str(json)?
+        bounded_list(content, MAX_BLOCKS, "content blocks")?
     } else {
         vec![serde_json::from_str(json)?]
     };
@@ -93,6 +95,18 @@ pub(super) fn view_blocks(content: &RawValue) -> Result<Vec<Block>, Error> {
             ))),
         };
     blocks.into_iter().map(accept).collect()
+}
+
+/// Counts a list before it reads it, since an item of two bytes may take a hundred in memory.
+pub(super) fn bounded_list<'a, T: Deserialize<'a>>(
+    list: &'a RawValue,
+    limit: usize,
+    what: &str,
+) -> Result<Vec<T>, Error> {
+    if serde_json::from_str::<Vec<IgnoredAny>>(list.get())?.len() > limit {
+        return Err(Error::Limit(format!("a request may have {limit} {what}")));
+    }
+    Ok(serde_json::from_str(list.get())?)
 }
 
 /// The text among `blocks`.
@@ -138,6 +152,14 @@ impl<'a> ToolResult<'a> {
             serde_json::from_str::<Content>(block.get()).unwrap_or_default().for_model()
         };
         self.content.iter().map(read).collect()
+    }
+
+    /// The answer of a View's own tool, which has no other reader. WebMCP tools give only `structuredContent`.
+    pub(super) fn all_for_model(&self) -> Vec<Block> {
+        match self.members.get("structuredContent") {
+            Some(json) if self.content.is_empty() => vec![Block::Text(json.get().into())],
+            _ => self.for_model(),
+        }
     }
 
     /// The result without what would make the SDK reject it, or `None` if it has nothing of the kind.

@@ -3,27 +3,35 @@
 use base64::prelude::*;
 use percent_encoding::percent_decode_str;
 use porthole_protocol::api::{ConsentKind, Effect};
+use porthole_protocol::limits::MAX_DOWNLOAD_FILES;
 use serde::Deserialize;
 use serde_json::json;
+use serde_json::value::RawValue;
 use url::Url;
 
-use super::content::Content;
+use super::content::{Content, bounded_list};
 use super::messages::{Request, Response};
 use super::{Apps, Block, Error};
 
-const MAX_FILES: usize = 16;
 const MAX_NAME_CHARS: usize = 80;
 
 #[derive(Deserialize)]
-struct Contents {
-    contents: Vec<Content>,
+struct Contents<'a> {
+    #[serde(borrow)]
+    contents: &'a RawValue,
+}
+
+impl Contents<'_> {
+    fn files(&self) -> Result<Vec<Content>, Error> {
+        bounded_list(self.contents, MAX_DOWNLOAD_FILES, "files")
+    }
 }
 
 impl Apps {
     pub(super) async fn download(&self, request: &Request<'_>) -> Result<Response, Error> {
-        let Contents { contents } = request.params()?;
-        if !(1..=MAX_FILES).contains(&contents.len()) {
-            return Err(Error::Limit(format!("a download has 1 to {MAX_FILES} files")));
+        let contents = request.params::<Contents<'_>>()?.files()?;
+        if contents.is_empty() {
+            return Err(Error::Invalid("a download needs a file".into()));
         }
         let shown = contents.iter().map(|item| match &item.resource {
             Some(resource) => Block::Text(file_name(resource.uri.as_deref().unwrap_or_default())),
@@ -67,7 +75,8 @@ impl Apps {
             .await
         {
             Ok(result) => {
-                let first = serde_json::from_str::<Contents>(&result)?.contents.into_iter().next();
+                let first =
+                    serde_json::from_str::<Contents<'_>>(&result)?.files()?.into_iter().next();
                 save(Content { uri: Some(uri), ..first.unwrap_or_default() })
             }
             Err(error) => match Url::parse(&uri) {

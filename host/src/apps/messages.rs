@@ -9,8 +9,8 @@ use porthole_protocol::api::{Effect, Handled, Prompt};
 use porthole_protocol::limits::MAX_JSON_DEPTH;
 use porthole_protocol::methods::{self, CANCELLED, STORAGE_CHANGED};
 use serde::Deserialize;
+use serde_json::json;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 
 use super::{Apps, Error, Frame, Route, View};
 
@@ -22,6 +22,13 @@ struct Envelope<'a> {
     method: Option<Cow<'a, str>>,
     #[serde(borrow)]
     params: Option<&'a RawValue>,
+}
+
+/// The request that a cancellation or a progress notice is about.
+#[derive(Deserialize)]
+struct About<'a> {
+    #[serde(borrow, rename = "requestId", alias = "progressToken")]
+    id: &'a RawValue,
 }
 
 /// One request or notification of a View.
@@ -144,7 +151,7 @@ impl Apps {
         let request = Request { view, method, params: params.map_or("{}", RawValue::get), route };
         let handled = match (checked, id) {
             (Err(error), _) => Err(error),
-            (Ok(()), Some(id)) => self.handle_request(id, &request).await,
+            (Ok(()), Some(id)) => self.handle_request(id, &request, text.len()).await,
             (Ok(()), None) => self.handle_notification(&request).await.map(|()| Handling::NOTHING),
         };
         handled.unwrap_or_else(|error| {
@@ -167,9 +174,15 @@ impl Apps {
         Ok(())
     }
 
-    async fn handle_request(&self, id: &str, request: &Request<'_>) -> Result<Handling, Error> {
+    /// `bytes` is the whole message's size, since all of it is held until the answer.
+    async fn handle_request(
+        &self,
+        id: &str,
+        request: &Request<'_>,
+        bytes: usize,
+    ) -> Result<Handling, Error> {
         let view = request.view;
-        let mut charge = view.activity.budget.charge(id.len() + request.params.len())?;
+        let mut charge = view.activity.budget.charge(bytes)?;
         let (abort, registration) = AbortHandle::new_pair();
         match view.activity.requests.lock().entry(id.into()) {
             Entry::Occupied(_) => return Err(Error::Invalid("the request's id is in use".into())),
@@ -223,11 +236,11 @@ impl Apps {
         let view = request.view;
         match request.method {
             CANCELLED => {
-                let id = request.params::<Value>()?["requestId"].to_string();
-                view.activity.requests.lock().remove(&id).iter().for_each(AbortHandle::abort);
+                let id = request.params::<About<'_>>()?.id.get();
+                view.activity.requests.lock().remove(id).iter().for_each(AbortHandle::abort);
             }
             "notifications/progress" => {
-                view.activity.tools.handle_progress(&request.params::<Value>()?["progressToken"])
+                view.activity.tools.handle_progress(request.params::<About<'_>>()?.id.get())
             }
             "notifications/tools/list_changed" => self.list_view_tools(view),
             STORAGE_CHANGED => self.change_local_storage(request).await?,

@@ -1,8 +1,12 @@
 //! The ways by which the host reaches a page or a proxy.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use porthole_protocol::api::Answer;
+use porthole_protocol::limits::MAX_VIEW_BYTES;
 use serde_json::{Value, json};
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 
 use super::budget::Charge;
 
@@ -39,24 +43,54 @@ impl From<String> for Frame {
     }
 }
 
+/// So that a response's body can hold the charge until it has been written.
+impl AsRef<[u8]> for Frame {
+    fn as_ref(&self) -> &[u8] {
+        self.text.as_bytes()
+    }
+}
+
 /// The sending end of one socket.
 #[derive(Clone)]
-pub(crate) struct Outbox(mpsc::Sender<Frame>);
+pub(crate) struct Outbox(mpsc::Sender<Frame>, Arc<Backlog>);
+
+#[derive(Default)]
+struct Backlog {
+    bytes: AtomicUsize,
+    shrunk: Notify,
+}
 
 impl Outbox {
     pub(crate) fn new() -> (Self, mpsc::Receiver<Frame>) {
         let (sender, receiver) = mpsc::channel(MAX_UNWRITTEN_FRAMES);
-        (Self(sender), receiver)
+        (Self(sender, Arc::default()), receiver)
     }
 
     /// Waits for room. A frame for a closed socket is dropped.
     pub(crate) async fn send(&self, frame: Frame) {
+        self.1.bytes.fetch_add(frame.text.len(), Ordering::Relaxed);
         let _ = self.0.send(frame).await;
     }
 
     /// Sends if there is room, and says whether there was.
     pub(super) fn offer(&self, frame: Frame) -> bool {
-        self.0.try_send(frame).is_ok()
+        let Ok(place) = self.0.try_reserve() else { return false };
+        self.1.bytes.fetch_add(frame.text.len(), Ordering::Relaxed);
+        place.send(frame);
+        true
+    }
+
+    /// The socket has taken this much.
+    pub(crate) fn note_written(&self, bytes: usize) {
+        self.1.bytes.fetch_sub(bytes, Ordering::Relaxed);
+        self.1.shrunk.notify_one();
+    }
+
+    /// Waits while the other end is far behind. No budget covers refusals, which may quote the request.
+    pub(crate) async fn caught_up(&self) {
+        while self.1.bytes.load(Ordering::Relaxed) > MAX_VIEW_BYTES {
+            self.1.shrunk.notified().await;
+        }
     }
 
     pub(super) fn is(&self, other: &Self) -> bool {

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use porthole_protocol::limits::MAX_VIEW_REQUESTS;
-use serde::Deserialize;
+use porthole_protocol::limits::MAX_REQUEST_FIELD_BYTES;
+use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value, json};
 use tokio::sync::broadcast::error::RecvError;
@@ -17,16 +17,28 @@ use crate::servers::{EventKind, RequestOptions, ServerEntry, ServerEvent, Server
 
 /// Keys of `_meta` that servers trust to come from the host.
 const HOST_META_PREFIXES: [&str; 2] = ["io.modelcontextprotocol/", "ai.deepseek.dsh/"];
+
 /// All else of a request stays behind: `inputResponses`, for one, would answer for the user.
-const FORWARDED_PARAMS: [&str; 5] = ["name", "arguments", "uri", "cursor", "_meta"];
+/// It is read and written again, so that the server sees the very name that is checked.
+#[derive(Deserialize, Serialize)]
+struct Forwarded<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
+    #[serde(borrow, skip_serializing_if = "Option::is_none")]
+    arguments: Option<&'a RawValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    uri: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cursor: Option<String>,
+    #[serde(borrow, rename = "_meta", skip_serializing_if = "Option::is_none")]
+    meta: Option<&'a RawValue>,
+}
 
 impl Apps {
     /// Forwards a request, and gives the result's JSON.
     pub(super) async fn ask_server(&self, request: &Request<'_>) -> Result<String, Error> {
         let Request { view, method, .. } = *request;
-        // Read into a map and written again, so that the server sees the very name that is checked.
-        let mut params: BTreeMap<String, &RawValue> = request.params()?;
-        params.retain(|name, _| FORWARDED_PARAMS.contains(&name.as_str()));
+        let params: Forwarded<'_> = request.params()?;
         let server = self.server_of(view).await?;
         match method {
             "tools/list" => {
@@ -35,24 +47,22 @@ impl Apps {
                 let tools = Vec::from_iter(tools.map(|tool| &tool.definition));
                 return Ok(serde_json::to_string(&BTreeMap::from([("tools", tools)]))?);
             }
-            "tools/call" => check_callable(&server, &params)?,
+            "tools/call" => check_callable(&server, params.name.as_ref())?,
             _ => {}
         }
 
-        let mut meta: Map<String, Value> = params
-            .remove("_meta")
-            .map_or(Ok(Map::new()), |meta| serde_json::from_str(meta.get()))?;
+        let mut meta: Map<String, Value> = match params.meta {
+            Some(meta) => serde_json::from_str(bounded_field(meta.get(), "_meta")?)?,
+            None => Map::new(),
+        };
         let progress = meta.remove("progressToken").map(|token| progress_relay(request, token));
         meta.retain(|key, _| !HOST_META_PREFIXES.iter().any(|prefix| key.starts_with(prefix)));
         let meta = (!meta.is_empty()).then(|| to_raw_value(&meta)).transpose()?;
-        params.extend(meta.as_deref().map(|meta| ("_meta".to_owned(), meta)));
+        let params = to_raw_value(&Forwarded { meta: meta.as_deref(), ..params })?;
 
         let options = RequestOptions { progress, session: Some(view.session.clone()) };
-        let mut result = self
-            .0
-            .servers
-            .request(&view.server, method, Some(&to_raw_value(&params)?), options)
-            .await?;
+        let mut result =
+            self.0.servers.request(&view.server, method, Some(&params), options).await?;
         if method == "tools/call"
             && let Some(repaired) = ToolResult::parse(&result)?.repaired_for_view()?
         {
@@ -79,9 +89,7 @@ impl Apps {
     }
 
     pub(super) async fn subscribe(&self, view: &View, uri: String) -> Result<(), Error> {
-        if view.activity.subscriptions.lock().len() >= MAX_VIEW_REQUESTS {
-            return Err(Error::Limit(format!("a View may have {MAX_VIEW_REQUESTS} subscriptions")));
-        }
+        bounded_field(&uri, "subscribed URI")?;
         self.server_of(view).await?;
         let subscription = self.0.servers.subscribe_resource(&view.server, &uri).await?;
         view.activity.subscriptions.lock().insert(uri, subscription);
@@ -143,10 +151,10 @@ impl Apps {
 }
 
 /// A tool that a connected server does not list is forwarded, since FastMCP leaves out its app-only tools.
-fn check_callable(server: &ServerEntry, params: &BTreeMap<String, &RawValue>) -> Result<(), Error> {
-    let name: String = serde_json::from_str(params.get("name").map_or("null", |name| name.get()))?;
-    let refusal = match server.tool(&name) {
-        _ if server.config.disabled_tools.contains(&name) => "is disabled",
+fn check_callable(server: &ServerEntry, name: Option<&String>) -> Result<(), Error> {
+    let name = name.ok_or_else(|| Error::Invalid("a call needs the tool's name".into()))?;
+    let refusal = match server.tool(name) {
+        _ if server.config.disabled_tools.contains(name) => "is disabled",
         Some(tool) if tool.disabled => "is disabled",
         Some(tool) if !tool.visibility.app => "is not available to Apps",
         None if !matches!(server.state, ServerState::Ready) => {
@@ -155,6 +163,15 @@ fn check_callable(server: &ServerEntry, params: &BTreeMap<String, &RawValue>) ->
         _ => return Ok(()),
     };
     Err(Error::Refused(format!("the tool {name} of server {} {refusal}", server.config.name)))
+}
+
+fn bounded_field<'a>(field: &'a str, name: &str) -> Result<&'a str, Error> {
+    if field.len() > MAX_REQUEST_FIELD_BYTES {
+        return Err(Error::Limit(format!(
+            "a request's {name} may have {MAX_REQUEST_FIELD_BYTES} bytes"
+        )));
+    }
+    Ok(field)
 }
 
 /// Sends the server's progress to the View under the View's own token, by the way the request came.
@@ -170,7 +187,7 @@ fn progress_relay(request: &Request<'_>, token: Value) -> Box<dyn Fn(Value) + Se
         let message = notification("notifications/progress", params);
         let text = if is_lane { message.to_string() } else { view_push(&view.handle, &message) };
         // A View that does not read misses progress, and holds no more memory for it.
-        if let Ok(charge) = view.activity.budget.charge(text.len()) {
+        if let Ok(charge) = view.activity.budget.charge_notice(text.len()) {
             outbox.offer(Frame { text, _charge: Some(charge) });
         }
     })

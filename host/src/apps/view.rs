@@ -10,7 +10,7 @@ use porthole_protocol::limits::MAX_HANDLES;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use tokio_util::sync::CancellationToken;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::budget::Budget;
 use super::calls::{Call, CallOutcome};
@@ -48,6 +48,8 @@ pub(super) struct Activity {
     pub(super) saves: Saves,
     pub(super) tools: OfferedTools,
     lane_ticket: Mutex<Option<String>>,
+    /// Ends its lane when replaced.
+    lane: Mutex<Option<DropGuard>>,
     closed: CancellationToken,
 }
 
@@ -79,6 +81,13 @@ impl View {
     /// Runs `future`, unless the View closes first.
     pub(crate) async fn while_open<F: Future>(&self, future: F) -> Option<F::Output> {
         self.activity.closed.run_until_cancelled(future).await
+    }
+
+    /// Runs `lane` until the View closes or opens another. Each may hold a message, so one is the limit.
+    pub(crate) async fn run_lane(&self, lane: impl Future) {
+        let end = self.activity.closed.child_token();
+        *self.activity.lane.lock() = Some(end.clone().drop_guard());
+        end.run_until_cancelled(lane).await;
     }
 
     /// Hands a message to the View through its page. Says whether that was possible.

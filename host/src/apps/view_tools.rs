@@ -5,20 +5,19 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use parking_lot::Mutex;
-use porthole_protocol::limits::{MAX_VIEW_TOOLS, VIEW_REQUEST_TIMEOUT};
+use porthole_protocol::limits::{
+    MAX_BLOCKS, MAX_VIEW_TOOL_BYTES, MAX_VIEW_TOOLS, VIEW_REQUEST_TIMEOUT,
+};
 use porthole_protocol::methods::CANCELLED;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, watch};
 
-use super::content::ToolResult;
+use super::content::{ToolResult, bounded_list};
 use super::page::notification;
 use super::{Apps, Error, ModelOutcome, View};
 use crate::servers::public_name;
-
-/// The JSON of one tool's definition. The model is sent all of it at every step.
-const MAX_DEFINITION_BYTES: usize = 32 * 1024;
 
 /// A View's tool as the model sees it.
 #[derive(Clone, Debug, PartialEq)]
@@ -53,8 +52,9 @@ enum News {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct ToolPage {
-    tools: Vec<Value>,
+struct ToolPage<'a> {
+    #[serde(borrow)]
+    tools: &'a RawValue,
     next_cursor: Option<String>,
 }
 
@@ -64,22 +64,25 @@ impl OfferedTools {
         struct Reply {
             result: Option<Box<RawValue>>,
             #[serde(default)]
-            error: Value,
+            error: Failure,
+        }
+        #[derive(Default, Deserialize)]
+        struct Failure {
+            message: String,
         }
         let Some(waiter) = self.waiting.lock().remove(id) else { return };
         let answer = message.and_then(|text| {
             let Reply { result, error } = serde_json::from_str(text)?;
             result.ok_or_else(|| {
-                Error::Failed(format!("the App answered with an error: {}", error["message"]))
+                Error::Failed(format!("the App answered with an error: {}", error.message))
             })
         });
         let _ = waiter.try_send(News::Answer(answer));
     }
 
-    pub(super) fn handle_progress(&self, token: &Value) {
+    pub(super) fn handle_progress(&self, token: &str) {
         // One place always stays free for the answer.
-        if let Some(waiter) =
-            self.waiting.lock().get(&token.to_string()).filter(|waiter| waiter.capacity() > 1)
+        if let Some(waiter) = self.waiting.lock().get(token).filter(|waiter| waiter.capacity() > 1)
         {
             let _ = waiter.try_send(News::Progress);
         }
@@ -145,7 +148,9 @@ impl Apps {
             let result =
                 ask(&view, "tools/call", json!({ "name": own_name, "arguments": arguments }))
                     .await?;
-            Ok::<_, Error>(ModelOutcome::from(&ToolResult::parse(&result)?))
+            let result = ToolResult::parse(&result)?;
+            let (content, is_error) = (result.all_for_model(), result.is_error());
+            Ok::<_, Error>(ModelOutcome { content, is_error, reference: None })
         };
         call.await.unwrap_or_else(Into::into)
     }
@@ -191,23 +196,26 @@ async fn list(view: &View) -> Result<Vec<(String, ViewTool)>, Error> {
     view.call.allowed().await?;
     let (mut tools, mut params) = (Vec::new(), json!({}));
     for _ in 0..MAX_VIEW_TOOLS {
-        let page: ToolPage = serde_json::from_str(ask(view, "tools/list", params).await?.get())?;
-        tools.extend(page.tools.iter().filter_map(|definition| offer(view, definition)));
+        let answer = ask(view, "tools/list", params).await?;
+        let page: ToolPage<'_> = serde_json::from_str(answer.get())?;
+        let definitions: Vec<&RawValue> = bounded_list(page.tools, MAX_BLOCKS, "tools")?;
+        let offers = definitions.into_iter().filter_map(|definition| offer(view, definition));
+        tools.extend(offers.take(MAX_VIEW_TOOLS - tools.len()));
         match page.next_cursor {
             Some(cursor) if tools.len() < MAX_VIEW_TOOLS => params = json!({ "cursor": cursor }),
             _ => break,
         }
     }
-    tools.truncate(MAX_VIEW_TOOLS);
     Ok(tools)
 }
 
 /// A definition that a model's provider would refuse is left out, since it would fail every turn.
-fn offer(view: &View, definition: &Value) -> Option<(String, ViewTool)> {
+fn offer(view: &View, definition: &RawValue) -> Option<(String, ViewTool)> {
+    let json = Some(definition.get()).filter(|json| json.len() <= MAX_VIEW_TOOL_BYTES)?;
+    let definition: Value = serde_json::from_str(json).ok()?;
     let own_name = definition["name"].as_str()?;
     let schema = &definition["inputSchema"];
-    let is_fit = (schema.is_null() || schema["type"] == "object")
-        && definition.to_string().len() <= MAX_DEFINITION_BYTES;
+    let is_fit = schema.is_null() || schema["type"] == "object";
     let description = definition["description"].as_str().unwrap_or(own_name);
     let tool = ViewTool {
         session: view.session.clone(),

@@ -43,7 +43,7 @@ use self::server::Server;
 pub use self::subscription::Subscription;
 pub use self::tool::Tool;
 use self::wire::Watchdog;
-pub(crate) use self::wire::is_too_deep;
+pub(crate) use self::wire::{Pace, is_too_deep};
 use crate::config::{Config, StateDir};
 
 /// Events that a slow receiver may fall behind by, before it loses the oldest.

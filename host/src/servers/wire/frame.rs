@@ -174,7 +174,7 @@ pub(super) fn join_lines(json: &mut [u8]) {
 
 /// Slows the reading of output that nobody asked for, so that a flood costs little of the thread that all servers share.
 #[derive(Default)]
-pub(super) struct Pace {
+pub(crate) struct Pace {
     spent: usize,
 }
 
@@ -186,12 +186,17 @@ impl Pace {
     const PAUSE: Duration = Duration::from_millis(2);
 
     pub(super) async fn spend(&mut self, bytes: usize) {
-        self.spent += bytes + Self::PER_MESSAGE;
-        if self.spent >= Self::BURST {
-            let bursts =
-                u32::try_from(std::mem::take(&mut self.spent) / Self::BURST).unwrap_or(u32::MAX);
-            tokio::time::sleep(Self::PAUSE * bursts).await;
+        if let Some(pause) = self.pause_after(bytes) {
+            tokio::time::sleep(pause).await;
         }
+    }
+
+    pub(crate) fn pause_after(&mut self, bytes: usize) -> Option<Duration> {
+        self.spent += bytes + Self::PER_MESSAGE;
+        (self.spent >= Self::BURST).then(|| {
+            let bursts = std::mem::take(&mut self.spent) / Self::BURST;
+            Self::PAUSE * u32::try_from(bursts).unwrap_or(u32::MAX)
+        })
     }
 }
 

@@ -15,7 +15,7 @@ mod stdio;
 mod watchdog;
 
 pub(super) use self::call::{Call, Params};
-pub(crate) use self::frame::is_too_deep;
+pub(crate) use self::frame::{Pace, is_too_deep};
 pub(super) use self::http::{HttpClient, install_tls_provider};
 pub(super) use self::inbound::read_error;
 pub(super) use self::process::Process;
