@@ -26,6 +26,7 @@ const RESOURCES = {
 }
 const TOOLS = [
   ...Object.keys(RESOURCES).map(resourceUri => ({ name: resourceUri.slice(7), _meta: { ui: { resourceUri } } })),
+  { name: 'file', _meta: { ui: { resourceUri: 'file:///view.html' } } },
   { name: 'flat', _meta: { 'ui/resourceUri': 'ui://probe/tiny' } },
 ]
 const server = loggedServer('probe', ['--full', `--resources=${JSON.stringify(RESOURCES)}`, `--tools=${JSON.stringify(TOOLS)}`])
@@ -87,7 +88,7 @@ test('a View is named by either key, read as text or blob, checked for its type,
   assert.equal(server.got('resources/read').filter(({ params }) => params.uri === 'ui://probe/tiny').length, 1)
   assert.deepEqual([(await open('listed')).domains, (await open('both')).domains], [['https://listed.example'], []])
   await assert.rejects(openView(small, 'mcp__probe__show_missing'), /no resource ui:\/\/probe\/missing/)
-  assert.equal((await small.post('tools/run', { session: 's', tool: 'mcp__probe__model_only' })).meta, null)
+  for (const name of ['plain', 'file']) assert.equal((await small.post('tools/run', { session: 's', tool: `mcp__probe__${name}` })).meta, null)
   await assert.rejects(open('text'), /has the MIME type/)
 })
 
