@@ -20,6 +20,7 @@ const WEB_CRATES: &[WebCrate] = &[
     WebCrate::module("bridge", "bridge-wasm"),
     WebCrate::module("proxy", "proxy-page"),
     WebCrate::page("observe", "observe-shell"),
+    WebCrate::module("panel", "panel"),
 ];
 
 /// Names a folder of built crates, laid out as `target/web/dist`. One found there is not built.

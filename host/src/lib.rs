@@ -6,6 +6,7 @@ pub mod assets;
 pub mod cli;
 pub mod config;
 pub mod control;
+pub mod diagnose;
 pub mod dsh;
 pub mod host;
 mod http;
@@ -13,6 +14,7 @@ pub mod observe;
 pub mod plugin;
 pub mod sandbox;
 pub mod servers;
+pub mod settings_api;
 pub mod store;
 
 /// An id that cannot be guessed, and so can serve as a secret.

@@ -10,6 +10,9 @@ use serde_json::{Map, Value, json};
 /// The package's name in a dsh profile.
 pub const PACKAGE_NAME: &str = "dsh-porthole";
 
+/// Plugins that bring a row with the id of ours.
+pub const RIVALS: [&str; 2] = ["@creative-dswork/dsh-uni-editor", "@creative-dswork/dsh-mcp-apps"];
+
 /// Paths in the workspace, sorted, with their contents.
 static SOURCES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/plugin.rs"));
 

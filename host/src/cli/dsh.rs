@@ -8,6 +8,7 @@ use tokio::signal::unix;
 
 use crate::control::Control;
 use crate::dsh::{Link, Plugin};
+use crate::settings_api;
 
 /// The same on Linux and macOS.
 #[cfg(unix)]
@@ -32,6 +33,7 @@ impl Args {
             }
         };
         let control = Control::start(&link, plugin.host.settings.subscribe(), plugin.state.clone());
+        settings_api::offer_in_dsh(&plugin.host, &plugin.state, link.clone(), control.clone());
         link.ready();
         link.closed().await;
         control.shutdown();

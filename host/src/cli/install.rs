@@ -9,10 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 use crate::config::StateDir;
-use crate::plugin::{self, PACKAGE_NAME};
-
-/// Plugins that bring a row with the id of ours.
-const RIVALS: [&str; 2] = ["@creative-dswork/dsh-uni-editor", "@creative-dswork/dsh-mcp-apps"];
+use crate::plugin::{self, PACKAGE_NAME, RIVALS};
 
 /// Add this binary to a dsh profile as a plugin, or update it there
 #[derive(clap::Args)]

@@ -1,13 +1,17 @@
 //! The `porthole` command line. Each subcommand has its own file.
 
+mod check;
 mod completions;
 mod connect;
+mod doctor;
 mod drive;
 mod dsh;
 mod install;
 mod mcp;
 mod observe;
+mod open;
 mod serve;
+mod target;
 mod token;
 
 use std::io::IsTerminal;
@@ -21,6 +25,11 @@ use tracing_subscriber::prelude::*;
 /// Connects DeepSeek Harness to MCP both ways.
 #[derive(Parser)]
 #[command(name = "porthole", version)]
+#[command(after_help = "\
+Examples:
+  porthole install                   Add Porthole to dsh
+  porthole open -- node server.js    Try a server's Apps without dsh
+  porthole check -- node server.js   Find what would break them")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -51,6 +60,9 @@ macro_rules! commands {
 commands! {
     Install(install::Args),
     Uninstall(install::UninstallArgs),
+    Doctor(doctor::Args),
+    Open(open::Args),
+    Check(check::Args),
     Serve(serve::Args),
     Connect(connect::Args),
     Token(token::Args),
@@ -69,7 +81,11 @@ pub fn main() -> ExitCode {
         log_to_stderr(cli.log);
     }
     run(cli.command).unwrap_or_else(|error| {
-        eprintln!("porthole: {error:#}");
+        // A reader such as `head` has seen all that it wants.
+        let kind = error.downcast_ref::<std::io::Error>().map(std::io::Error::kind);
+        if kind != Some(std::io::ErrorKind::BrokenPipe) {
+            eprintln!("porthole: {error:#}");
+        }
         ExitCode::FAILURE
     })
 }
@@ -80,6 +96,24 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
     // Dropping the runtime would wait for a pending read of stdin, which cannot be cancelled.
     runtime.shutdown_background();
     outcome
+}
+
+/// Ends at Ctrl-C or SIGTERM. Neither kills the process from this call on.
+fn interrupted() -> std::io::Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    let (mut interrupt, mut terminate) = {
+        use tokio::signal::unix::{SignalKind, signal};
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
+    };
+    #[cfg(windows)]
+    let (mut interrupt, mut terminate) =
+        (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_close()?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
 }
 
 /// Libraries report what Porthole already explains, so they are heard only when debugging.

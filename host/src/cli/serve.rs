@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use serde_json::json;
 
-use crate::config::{self, StateDir};
+use crate::config::{self, Config, StateDir};
 use crate::host::{Host, HostOptions};
 
 /// Run the host and its API without dsh
@@ -38,10 +38,15 @@ impl Args {
             conversation: None,
         };
         let host = Host::start(options).await?;
-        host.settings.current().problems.iter().for_each(|problem| tracing::error!("{problem}"));
+        // The file's own problems have been logged, with their lines.
+        let of_file = Config::from_row(&host.settings.row()).problems;
+        for problem in host.settings.current().problems.iter().filter(|it| !of_file.contains(it)) {
+            tracing::warn!("{problem}");
+        }
+        let interrupted = super::interrupted()?;
         let token = host.api.standing_token(self.origin.as_deref().unwrap_or(&host.api.url()))?;
         println!("{}", json!({ "url": host.api.url(), "token": token }));
-        tokio::signal::ctrl_c().await?;
+        interrupted.await;
         host.shutdown().await;
         Ok(ExitCode::SUCCESS)
     }

@@ -51,6 +51,14 @@ impl Node {
     }
 
     pub(super) fn from_yaml(text: &str) -> Result<Self, SyntaxError> {
+        // Text copied from a web page has these. YAML takes them for part of a key.
+        let has_false_space = |line: &str| {
+            line.trim_start_matches([' ', '-']).starts_with('\u{a0}') || line.contains(":\u{a0}")
+        };
+        if let Some(index) = text.lines().position(has_false_space) {
+            let message = "it has a no-break space where YAML needs a plain one".to_owned();
+            return Err(SyntaxError { line: index + 1, message });
+        }
         // `no`, `007` and `1_000` stay text, and dsh's `!!js` is refused rather than taken as text.
         let options = serde_saphyr::options! {
             strict_booleans: true,

@@ -2,12 +2,13 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use super::document::SyntaxError;
 use super::import::{Import, MAX_CONFIG_BYTES};
+use super::placeholders::Variables;
 
 /// Why a config file gave nothing.
 #[derive(Debug, thiserror::Error)]
@@ -23,59 +24,49 @@ pub enum FileError {
 /// Reads a row from a file in any known format, and logs each problem with its line.
 pub fn read_file(path: &Path) -> Result<Value, FileError> {
     let import = Import::from_file(path)?;
-    for located in &import.problems {
-        tracing::warn!("{}:{}: {}", path.display(), located.line, located.problem);
-    }
+    import.log_problems(path);
     Ok(import.row)
 }
 
 impl Import {
     /// Reads a file in any known format. Its placeholders take their values from the environment.
     pub fn from_file(path: &Path) -> Result<Self, FileError> {
-        let refuse = |error| FileError::Syntax(path.to_owned(), error);
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(MAX_CONFIG_BYTES as u64 + 1).read_to_end(&mut bytes))
-            .map_err(|error| FileError::Io(path.to_owned(), error))?;
-        if bytes.len() > MAX_CONFIG_BYTES {
-            return Err(refuse(super::import::too_large()));
-        }
-        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-        if malformed {
-            let line = text.lines().position(|line| line.contains('\u{fffd}')).unwrap_or(0) + 1;
-            let message = "the text is not UTF-8; save the file as UTF-8".to_owned();
-            return Err(refuse(SyntaxError { line, message }));
-        }
-        let variables = |name: &str| variable(name, path);
         let is_yaml = path.extension().is_some_and(|end| end == "yml" || end == "yaml");
-        if is_yaml {
-            Self::from_yaml(&text, &variables)
-        } else {
-            Self::from_text(&text, &variables)
+        let parse = if is_yaml { Self::from_yaml } else { Self::from_text };
+        read(path, |text| parse(text, Variables::OfFile(path)))
+    }
+
+    /// Logs each problem with its place in the file at `path`.
+    pub fn log_problems(&self, path: &Path) {
+        for located in &self.problems {
+            tracing::warn!("{}:{}: {}", path.display(), located.line, located.problem);
         }
-        .map_err(refuse)
+    }
+
+    /// Reads only the `mcp-apps` row of a profile's `cordis.patch.yml`, which may have none.
+    pub fn from_profile(path: &Path) -> Result<Self, FileError> {
+        read(path, Self::from_patch)
     }
 }
 
-fn variable(name: &str, file: &Path) -> Option<String> {
-    let text = |path: &Path| path.to_str().map(str::to_owned);
-    match name {
-        "workspaceFolder" => text(&workspace_of(file)?),
-        "workspaceFolderBasename" => text(workspace_of(file)?.file_name()?.as_ref()),
-        "userHome" => text(&std::env::home_dir()?),
-        "pathSeparator" | "/" => Some(MAIN_SEPARATOR.to_string()),
-        _ => std::env::var(name.strip_prefix("env:").unwrap_or(name)).ok(),
-    }
-}
-
-/// The file's folder, or the one above an editor's own, such as `.vscode`.
-fn workspace_of(file: &Path) -> Option<PathBuf> {
-    let mut folder = std::path::absolute(file).ok()?;
-    folder.pop();
-    if [".vscode", ".cursor", ".roo"].iter().any(|editor| folder.ends_with(editor)) {
-        folder.pop();
-    }
-    Some(folder)
+fn read(
+    path: &Path,
+    parse: impl FnOnce(&str) -> Result<Import, SyntaxError>,
+) -> Result<Import, FileError> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_CONFIG_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| FileError::Io(path.to_owned(), error))?;
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    let import = if bytes.len() > MAX_CONFIG_BYTES {
+        Err(super::import::too_large())
+    } else if malformed {
+        let line = text.lines().position(|line| line.contains('\u{fffd}')).unwrap_or(0) + 1;
+        Err(SyntaxError { line, message: "the text is not UTF-8; save the file as UTF-8".into() })
+    } else {
+        parse(&text)
+    };
+    import.map_err(|error| FileError::Syntax(path.to_owned(), error))
 }
 
 #[cfg(test)]

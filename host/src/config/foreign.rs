@@ -6,18 +6,17 @@ use serde_json::Value;
 
 use super::document::{Node, Shape};
 use super::fields::FieldError;
-use super::import::{Located, Variables};
+use super::import::Located;
+use super::placeholders::{Filler, Variables};
 use super::server::ServerName;
 
 const URL_KEYS: &[&str] = &["url", "serverUrl", "httpUrl"];
 
 /// Converts servers one by one, and collects what it had to change or refuse.
 pub(super) struct Converter<'a> {
-    variables: &'a Variables<'a>,
     names: HashSet<String>,
     pub(super) problems: Vec<Located>,
-    /// The placeholders that were met, in order and possibly more than once.
-    pub(super) placeholders: Vec<String>,
+    pub(super) filler: Filler<'a>,
 }
 
 /// Whether `node` looks like one server, in any client's format.
@@ -27,8 +26,8 @@ pub(super) fn is_server(node: &Node) -> bool {
 }
 
 impl<'a> Converter<'a> {
-    pub(super) fn new(variables: &'a Variables<'a>) -> Self {
-        Self { variables, names: HashSet::new(), problems: Vec::new(), placeholders: Vec::new() }
+    pub(super) fn new(variables: Variables<'a>) -> Self {
+        Self { filler: Filler::new(variables), names: HashSet::new(), problems: Vec::new() }
     }
 
     /// `None`, with a problem noted, when the server could not run as its author meant.
@@ -58,10 +57,11 @@ impl<'a> Converter<'a> {
                 Shape::Scalar(Value::Bool(off)) => ("enabled", Node::scalar(node.line, !off)),
                 _ => return Err("must be true or false".to_owned()),
             },
-            "auth" if node.is_object() => ("oauth", self.expand(&cursor_oauth(node))?),
+            "auth" if node.is_object() => ("oauth", self.fill(&cursor_oauth(node), false)?),
             "envFile" => return Err("is not read; copy its variables into env".to_owned()),
-            "command" | "args" | "cwd" | "env" | "headers" | "oauth" => (key, self.expand(node)?),
-            _ if URL_KEYS.contains(&key) => ("url", self.expand(node)?),
+            "command" | "args" | "cwd" | "oauth" => (key, self.fill(node, false)?),
+            "env" | "headers" => (key, self.fill(node, true)?),
+            _ if URL_KEYS.contains(&key) => ("url", self.fill(node, false)?),
             // Cline writes these even when they are empty, and a description changes nothing.
             "autoApprove" | "alwaysAllow" if node.items().is_empty() => return Ok(None),
             "description" | "name" | "serverName" => return Ok(None),
@@ -92,13 +92,12 @@ impl<'a> Converter<'a> {
     }
 
     /// Visits every text even after an error, so that all placeholders become known at once.
-    fn expand(&mut self, node: &Node) -> Result<Node, String> {
+    fn fill(&mut self, node: &Node, template: bool) -> Result<Node, String> {
         let mut node = node.clone();
-        let mut missing = None;
         let mut pending = vec![&mut node];
         while let Some(node) = pending.pop() {
             match &mut node.shape {
-                Shape::Scalar(Value::String(text)) => *text = self.expand_text(text, &mut missing),
+                Shape::Scalar(Value::String(text)) => *text = self.filler.fill(text, template),
                 Shape::Scalar(_) => {}
                 Shape::List(items) => pending.extend(items.iter_mut().rev()),
                 Shape::Object(entries) => {
@@ -106,25 +105,8 @@ impl<'a> Converter<'a> {
                 }
             }
         }
+        let missing = self.filler.missing.take();
         missing.map_or(Ok(node), |name| Err(format!("uses ${{{name}}}, which has no value")))
-    }
-
-    /// Replaces `${name}` and `${name:-default}`.
-    fn expand_text(&mut self, mut text: &str, missing: &mut Option<String>) -> String {
-        let mut expanded = String::new();
-        while let Some((before, rest)) = text.split_once("${") {
-            let Some((inner, after)) = rest.split_once('}') else { break };
-            let (name, default) =
-                inner.split_once(":-").map_or((inner, None), |(n, d)| (n, Some(d)));
-            self.placeholders.push(name.to_owned());
-            expanded += before;
-            match (self.variables)(name).as_deref().or(default) {
-                Some(value) => expanded += value,
-                None => _ = missing.get_or_insert_with(|| name.to_owned()),
-            }
-            text = after;
-        }
-        expanded + text
     }
 
     fn note(&mut self, line: usize, server: &str, error: FieldError, fatal: bool) {

@@ -8,16 +8,16 @@ use serde_json::Value;
 
 use super::document::{Node, Shape, SyntaxError};
 use super::foreign::{self, Converter};
+use super::placeholders::Variables;
 use super::{Config, Problem, ROW_FIELDS};
 
 /// The most text that is read as a configuration. A longer one is refused unread.
 pub const MAX_CONFIG_BYTES: usize = 1024 * 1024;
 
 /// dsh's own MCP client, which takes one server a row.
-pub const BUILT_IN_CLIENT: &str = "@deepseek-ai/dsh-mcp-client";
-
-/// Gives the value of `${name}`, for a name such as `env:HOME` or `input:api-key`.
-pub type Variables<'a> = dyn Fn(&str) -> Option<String> + 'a;
+const BUILT_IN_CLIENT: &str = "@deepseek-ai/dsh-mcp-client";
+/// The fields of that client's rows that mean nothing to Porthole.
+pub const BUILT_IN_ONLY: &[&str] = &["failOnStartupError", "maxInstructionBytes", "reconnect"];
 
 /// What a text holds.
 #[derive(Debug)]
@@ -50,7 +50,7 @@ impl fmt::Display for Located {
 
 impl Import {
     /// Reads JSON or YAML, told apart by the first character. A Markdown fence may surround it.
-    pub fn from_text(text: &str, variables: &Variables<'_>) -> Result<Self, SyntaxError> {
+    pub fn from_text(text: &str, variables: Variables<'_>) -> Result<Self, SyntaxError> {
         let text = unfenced(text)?;
         let document = match text.trim_start().chars().next() {
             Some('{' | '[' | '/') => Node::from_json(&text)?,
@@ -61,17 +61,24 @@ impl Import {
         Self::from_document(&document, variables)
     }
 
-    pub(super) fn from_yaml(text: &str, variables: &Variables<'_>) -> Result<Self, SyntaxError> {
+    pub(super) fn from_yaml(text: &str, variables: Variables<'_>) -> Result<Self, SyntaxError> {
         Self::from_document(&Node::from_yaml(&unfenced(text)?)?, variables)
     }
 
-    fn from_document(document: &Node, variables: &Variables<'_>) -> Result<Self, SyntaxError> {
+    pub(super) fn from_patch(text: &str) -> Result<Self, SyntaxError> {
+        let patch = Node::from_yaml(text)?;
+        let node = our_row(patch.items()).cloned().unwrap_or(Node::scalar(1, Value::Null));
+        let row = node.to_value();
+        Ok(Self { problems: locate(Config::from_row(&row), &node), row, placeholders: Vec::new() })
+    }
+
+    fn from_document(document: &Node, variables: Variables<'_>) -> Result<Self, SyntaxError> {
         let mut converter = Converter::new(variables);
         let node = find_row(document, &mut converter).ok_or_else(|| SyntaxError {
             line: document.line,
             message: "found no servers; expected mcpServers, servers, or dsh's mcp-apps row".into(),
         })?;
-        let Converter { mut problems, mut placeholders, .. } = converter;
+        let (mut problems, mut placeholders) = (converter.problems, converter.filler.met);
         let row = node.to_value();
         problems.extend(locate(Config::from_row(&row), &node));
         problems.sort_by_key(|located| located.line);
@@ -132,12 +139,8 @@ fn find_row(document: &Node, converter: &mut Converter<'_>) -> Option<Node> {
 
 /// The `mcp-apps` row of a `cordis.patch.yml`, with the servers of dsh's own MCP rows added.
 fn row_of_patch(patch: &[Node]) -> Option<Node> {
-    let inserted = |row| Node::get(row, "insert").map_or(std::slice::from_ref(row), Node::items);
-    let rows = || patch.iter().flat_map(inserted);
-    let is = |row: &Node, key, value| row.get(key).and_then(Node::text) == Some(value);
-    let mut ours = rows().rev().filter(|row| is(row, "id", "mcp-apps"));
-    let ours = ours.find_map(|row| row.get("config"));
-    let built_in = rows().filter(|row| is(row, "name", BUILT_IN_CLIENT));
+    let ours = our_row(patch);
+    let built_in = rows_with(patch, "name", BUILT_IN_CLIENT);
     let built_in: Vec<_> = built_in.filter_map(built_in_server).collect();
     if built_in.is_empty() {
         return ours.cloned();
@@ -146,11 +149,27 @@ fn row_of_patch(patch: &[Node]) -> Option<Node> {
     Some(row_with(ours, own.iter().cloned().chain(built_in).collect()))
 }
 
+/// Of several, the last counts, as in dsh.
+fn our_row(patch: &[Node]) -> Option<&Node> {
+    rows_with(patch, "id", "mcp-apps").rev().find_map(|row| row.get("config"))
+}
+
+fn rows_with<'a>(
+    patch: &'a [Node],
+    key: &'static str,
+    value: &'static str,
+) -> impl DoubleEndedIterator<Item = &'a Node> {
+    let inserted = |row| Node::get(row, "insert").map_or(std::slice::from_ref(row), Node::items);
+    patch
+        .iter()
+        .flat_map(inserted)
+        .filter(move |row| row.get(key).and_then(Node::text) == Some(value))
+}
+
 fn built_in_server(row: &Node) -> Option<Node> {
-    const CLIENT_ONLY: &[&str] = &["failOnStartupError", "maxInstructionBytes", "reconnect"];
     let config = row.get("config")?;
     let mut entries = config.entries().to_vec();
-    entries.retain(|(key, _)| !CLIENT_ONLY.contains(&key.as_str()));
+    entries.retain(|(key, _)| !BUILT_IN_ONLY.contains(&key.as_str()));
     if row.get("disabled").is_some_and(|disabled| disabled.to_value() == true) {
         entries.push(("enabled".to_owned(), Node::scalar(row.line, false)));
     }
@@ -194,7 +213,7 @@ mod tests {
     use super::*;
 
     fn import(text: &str) -> Result<Import, SyntaxError> {
-        Import::from_text(text, &|name| (name == "env:KEY").then(|| "k".to_owned()))
+        Import::from_text(text, Variables::Typed(&[("env:KEY".to_owned(), "k".to_owned())].into()))
     }
 
     /// Checks the servers that `text` gives, and the start of each problem.
@@ -296,6 +315,7 @@ mod tests {
             ("{\n\"a\": { \"args\": [\"x\" \"y\"] } }", "line 2: invalid JSON"),
             ("{ \"a\": {},\n\"a\": {} }", "line 2: the key \"a\" is used twice"),
             ("servers:\n  - command: !!js process.execPath", "line 2: invalid YAML"),
+            ("servers:\n  - command:\u{a0}x", "line 2: it has a no-break space"),
             ("", "line 1: found no servers"),
             ("{ \"version\": 1 }", "line 1: found no servers"),
             (&"[".repeat(100_000), "line 1: invalid JSON"),

@@ -196,6 +196,22 @@ impl fmt::Display for ServerName {
 }
 
 impl Transport {
+    /// The command line or the URL, for the user. A word is quoted unless it is plain to see.
+    pub fn target(&self) -> String {
+        let plain =
+            |c: char| c.is_alphanumeric() || c.is_ascii_graphic() && !matches!(c, '"' | '\'');
+        let word = |word: &String| match !word.is_empty() && word.chars().all(plain) {
+            true => word.clone(),
+            false => format!("{word:?}"),
+        };
+        match self {
+            Self::Stdio { command, args, .. } => {
+                [command].into_iter().chain(args).map(word).collect::<Vec<_>>().join(" ")
+            }
+            Self::Http { url, .. } => url.to_string(),
+        }
+    }
+
     fn parse(fields: Fields<'_>) -> Result<Self, FieldError> {
         let (command, url) = (fields.get("command"), fields.get("url"));
         match fields.text("transport")? {
@@ -334,6 +350,12 @@ mod tests {
             identity(json!({ "command": "x", "args": ["a", "b"], "env": { "K": 1 } }))
         );
         assert_ne!(base, identity(json!({ "command": "x", "args": ["a b"] })));
+    }
+
+    #[test]
+    fn the_target_hides_no_character() {
+        let server = parse(json!({ "command": "npx", "args": ["a b", "", "\u{202e}x\n"] }));
+        assert_eq!(server.unwrap().transport.target(), r#"npx "a b" "" "\u{202e}x\n""#);
     }
 
     #[test]

@@ -41,6 +41,11 @@ impl StateDir {
         Ok(Self(path.into()))
     }
 
+    /// The folder at `path` just as it is, if there is one.
+    pub fn existing(path: &Path) -> Option<Self> {
+        path.is_dir().then(|| Self(path.into()))
+    }
+
     /// Where the folder is.
     pub fn path(&self) -> &Path {
         &self.0

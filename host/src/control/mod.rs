@@ -32,7 +32,7 @@ pub use bridge::serve_stdio;
 pub use endpoint::{configured_endpoint, running_endpoint};
 use serde_json::Value;
 use settings::Settings;
-pub use settings::{SETTINGS, Setting, SettingKind, setting_problems};
+pub use settings::{SETTINGS, Setting, SettingKind, listen_address, setting_problems};
 pub use snippets::ClientKind;
 pub use status::{ClientInfo, ListenState, Status};
 pub use tokens::{TemporaryToken, TokenError, TokenInfo, Tokens};

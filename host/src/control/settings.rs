@@ -99,6 +99,12 @@ pub fn setting_problems(values: &Map<String, Value>) -> Vec<String> {
     Settings::parse(values).problems
 }
 
+/// Where the server would listen with these fields, unless they switch it off.
+pub fn listen_address(values: &Map<String, Value>) -> Option<SocketAddr> {
+    let settings = Settings::parse(values);
+    settings.http.then(|| settings.address())
+}
+
 impl Setting {
     /// The value that applies while none is set.
     pub fn default_value(&self) -> Value {

@@ -2,6 +2,7 @@
 
 mod calls;
 mod grants;
+mod inspect;
 mod usage;
 mod views;
 
@@ -14,6 +15,7 @@ use tokio::sync::Mutex;
 
 pub(crate) use self::calls::StoredCall;
 pub use self::grants::Consent;
+pub use self::inspect::inspect;
 pub use self::usage::{Deletion, SessionUsage, Usage};
 pub(crate) use self::views::{StoredContext, StoredResource};
 use crate::config::StateDir;
