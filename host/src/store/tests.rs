@@ -96,3 +96,42 @@ async fn a_newer_store_is_refused_and_left_alone() {
     assert!(error.to_string().contains("version 999"), "{error}");
     assert_eq!(std::fs::read(&path).unwrap(), before);
 }
+
+#[tokio::test]
+async fn everything_in_a_store_of_version_1_is_read() {
+    use crate::apps::Block;
+
+    let (_folder, state) = scratch();
+    let dump = include_str!("fixtures/store-v1.sql");
+    Connection::open(state.path().join(FILE_NAME)).unwrap().execute_batch(dump).unwrap();
+    let store = Store::open(&state);
+    let session = || "session-be4efd69-36df-453e-9f66-a1aeb83a0790".to_owned();
+    let (shown, failed) = ("08b76bc973554c4f8be1622ff7dc57e1", "a57daf246a62442e84b7be320a6cb3d8");
+    let identity = "ea7348ce68fc8d2cf767bcda972427133bccd8569416dba3c3fc2b7534478b2e";
+
+    let stored = store.call(session(), shown.into()).await.unwrap().unwrap();
+    let result = r#"{"content":[{"type":"text","text":"héllo"}],"structuredContent":{"n":1},"_meta":{"x/y":2}}"#;
+    assert!(matches!(&stored.outcome, Outcome::Result(json) if json.get() == result));
+    assert_eq!(stored.input.get(), format!(r#"{{"result":{result}}}"#));
+    assert_eq!(stored.tool, "show");
+    let resource = store.resource(stored.server, stored.view_uri).await.unwrap().unwrap();
+    assert_eq!((&resource.html[..], &*resource.identity), (&b"<p>a View"[..], identity));
+    let outcome = store.call(session(), failed.into()).await.unwrap().unwrap().outcome;
+    assert!(matches!(outcome, Outcome::Cancelled(cause) if cause.contains("out of order")));
+
+    let view_state = store.view_state(session(), shown.into()).await.unwrap().unwrap();
+    assert_eq!(view_state.get(), r#"{"page":2}"#);
+    let contexts = store.undelivered_contexts(session()).await.unwrap();
+    let image = Block::Image { mime_type: "image/png".into(), data: "AA==".into() };
+    let blocks: Vec<Block> = serde_json::from_str(&contexts[0].content).unwrap();
+    assert_eq!(blocks, [Block::Text("picked".into()), image]);
+    let site = "ede2dc4e67b7ccfb7bb3.d616e640265f191dedb4.localhost";
+    assert_eq!(store.local_storage(site.into()).await.unwrap()["key"], "value");
+
+    assert!(store.is_granted(identity.into(), "link").await.unwrap());
+    assert!(store.guarded_tools().await.unwrap().contains("mcp__probe__plain"));
+    let (key, port) = store.profile("web".into(), Vec::new()).await.unwrap();
+    assert_eq!((&hex::encode(key)[..8], port), ("b3ea2ddc", Some(23123)));
+    store.save_call(session(), call("new", "{}")).await.unwrap();
+    assert_eq!(store.usage().await.unwrap().results, 3);
+}
