@@ -115,6 +115,7 @@ test('a poll does not wait on finished work, unless it has a cursor', async () =
   const next = tool('session_poll', { sessionIds: [done], cursors: { [done]: again.sessions[0].cursor }, waitFor: 'turn', ...WAIT })
   await dsh.send(done, 'say from a person')
   assert.equal((await next).sessions[0].lastMessage, 'from a person')
+  assert.equal((await tool('session_poll', { sessionIds: [done], cursors: { [done]: again.sessions[0].cursor } })).changed, true)
   assert.equal((await result(done)).assistantTail, 'done')
   reply.text('ok').end()
 })

@@ -14,7 +14,7 @@ pub(super) const MAX_REQUEST_BYTES: usize = 10 << 20;
 pub(super) const MAX_DIFF_BYTES: usize = 8 << 20;
 /// The longest wait. Clients commonly give up after 60 s.
 pub(super) const MAX_WAIT_MS: u64 = 55_000;
-/// How long `session_prompt` waits unless it is told.
+/// How long a prompt or a command is waited for, unless the caller says.
 pub(super) const DEFAULT_WAIT_MS: u64 = 50_000;
 /// How long one search reads logs before it returns what it has.
 pub(super) const SEARCH_TIME: Duration = Duration::from_secs(20);

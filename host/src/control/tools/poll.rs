@@ -56,7 +56,8 @@ pub(super) async fn poll(call: &Call) -> Result {
             && now.iter().any(|glance| glance.finished.is_some());
         Ok(changed || (cursors.is_none() && (asking || all_over)))
     };
-    let timed_out = !limit.is_zero() && !wait_until(&sessions, limit, done).await?;
+    let compares = !limit.is_zero() || cursors.is_some();
+    let timed_out = compares && !wait_until(&sessions, limit, done).await? && !limit.is_zero();
 
     let rows = found.into_iter().map(|found| {
         found.map_or_else(Ok, |session| row(core, &mut session.state(), call.text("detail")))

@@ -6,6 +6,7 @@ use serde_json::json;
 use super::Call;
 use crate::control::error::{Code, Result};
 use crate::control::guard::{Rights, real_path};
+use crate::control::limits::DEFAULT_WAIT_MS;
 use crate::control::{extend, known};
 use crate::dsh::sessions::{ApprovalPolicy, Model, Permission};
 
@@ -120,7 +121,15 @@ pub(super) async fn command(call: &Call) -> Result {
         caller.may_run(name)?;
     }
     let line = format!("/{name} {}", call.text("args")).trim_end().to_owned();
-    let ran = dsh.run_command(&session.id, &line).await?.ok_or_else(|| {
+    // A command such as compact can outlast the caller's patience, and must not end with it.
+    let (dsh, id, spawned_line) = (dsh.clone(), session.id.clone(), line.clone());
+    let running = tokio::spawn(async move { dsh.run_command(&id, &spawned_line).await });
+    let Ok(ran) = tokio::time::timeout(call.wait(DEFAULT_WAIT_MS), running).await else {
+        let note = "the command is still running; its outcome will be in the session's events";
+        return Ok(json!({"sessionId": session.id, "line": line, "pending": true, "note": note}));
+    };
+    let ran = ran.map_err(|panic| Code::DshError.because(panic.to_string()))??;
+    let ran = ran.ok_or_else(|| {
         let unknown = Code::NotFound.because(format!("unknown command /{name}"));
         unknown.with(json!({"hint": "action list shows this session's commands"}))
     })?;
