@@ -25,7 +25,7 @@ pub const MAX_VIEW_BYTES: usize = 32 * MIB;
 pub const MAX_TOTAL_BYTES: usize = 128 * MIB;
 /// How long dsh waits at a hook that needs no person, before it goes on without Porthole.
 pub const HOOK_TIMEOUT: Duration = Duration::from_secs(1);
-/// How long after start-up a turn still waits for servers that are connecting.
+/// How long the first turn waits for servers that are still connecting.
 pub const FIRST_TURN_WAIT: Duration = Duration::from_secs(5);
 /// Turns that Apps may start in a session with no user input between.
 pub const MAX_APP_TURNS: u32 = 10;

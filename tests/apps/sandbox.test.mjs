@@ -153,6 +153,7 @@ test("a remote server's View reaches a private address only if the user allows i
   dsh.configure({ servers: [...servers, remote], rows })
   assert.ok(await dsh.seesTools(['remote']))
   const fetched = view => view.evaluate(url => fetch(url).then(() => true, () => false), intranet.origin)
+  await stage.newChat()
   await stage.say(call('remote', 'show', { tag: 'remote' }))
   assert.ok((await answerPrompt(page, 'Deny')).includes(intranet.origin))
   const denied = await probeView(page, 'remote')

@@ -11,6 +11,9 @@ use super::View;
 use crate::app::{App, Place};
 use crate::{dom, theme};
 
+/// The radius of the card's corners. Views replace their own padding with the insets.
+const INSET: u32 = 12;
+
 thread_local! {
     /// The first use of `Intl` costs tens of milliseconds.
     static TIME_ZONE: JsValue = get(&Intl::DateTimeFormat::default().resolved_options(), "timeZone");
@@ -30,7 +33,7 @@ impl View {
             "userAgent": concat!("porthole/", env!("CARGO_PKG_VERSION")),
             "platform": if is_desktop { "desktop" } else { "web" },
             "deviceCapabilities": object! { "touch": theme::matches("(any-pointer: coarse)"), "hover": theme::matches("(hover)") },
-            "safeAreaInsets": object! { "top": 0, "right": 0, "bottom": 0, "left": 0 },
+            "safeAreaInsets": object! { "top": INSET, "right": INSET, "bottom": INSET, "left": INSET },
         };
         Object::assign(fixed.unchecked_ref::<Object>(), live.unchecked_ref()).into()
     }
