@@ -1,11 +1,11 @@
 // Opening a chat that has 50 or 500 Apps, all in one turn, so that dsh loads every row.
 import { call } from '../lib/model.mjs'
 import { atTenTimes, lower } from './support/figures.mjs'
-import { round } from './support/numbers.mjs'
+import { round, unlessQuick } from './support/numbers.mjs'
 import { reopen } from './support/reopening.mjs'
 import { withQuietTab, withTimedDsh } from './support/timed.mjs'
 
-export default plugin => atTenTimes(50, count => withTimedDsh(plugin, async dsh => {
+export default plugin => atTenTimes(unlessQuick(50, 3), count => withTimedDsh(plugin, async dsh => {
   const start = await dsh.newSession('start')
   // dsh draws a row for each call too. A chat with one App after as many plain calls shows what that costs.
   async function open(title, tool) {

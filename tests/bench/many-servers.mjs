@@ -18,8 +18,8 @@ const RUNS = unlessQuick(3)
 /** Starting that many Node processes is most of the time on a small machine. */
 const floorMs = servers => medianMs(RUNS, async () => (await Promise.all(servers.map(connect))).forEach(client => client.close()))
 
-export default plugin => atTenTimes(5, async count => {
-  const servers = Array.from({ length: count }, (_, index) => probeServer(`s${index}`, `--many=${TOOLS_EACH}`))
+export default plugin => atTenTimes(unlessQuick(5), async count => {
+  const servers = Array.from({ length: count }, (_, index) => probeServer(`s${index}`, `--many=${TOOLS_EACH}`, '--sound'))
   const size = `${count} servers, ${count * TOOLS_EACH} tools`
   const floor = `the servers alone ${round(await floorMs(servers))}`
   const config = join(scratch(), 'row.json')

@@ -1,7 +1,6 @@
 // Opening the two settings pages: with 200 tools and 10,000 stored results, and with ten times both.
 import { newPage, openSession } from '../lib/browser.mjs'
 import { call } from '../lib/model.mjs'
-import { panelOf } from '../panel/settings-page.mjs'
 import { probeServer } from '../probe/config.mjs'
 import { atTenTimes, lower } from './support/figures.mjs'
 import { fillStore } from './support/filled-store.mjs'
@@ -31,7 +30,7 @@ async function openBoth(browser, dsh, session) {
   await page.getByText('Settings', { exact: true }).click()
   const entry = name => page.getByRole('dialog').getByRole('navigation').getByRole('button', { name })
   const apps = await entry('MCP Apps').evaluate(timeOpening, `server${SERVERS - 1}.*filler-`)
-  const lastServer = panelOf(page).getByRole('group', { name: `server${SERVERS - 1}`, exact: true })
+  const lastServer = page.locator('.porthole-panel').getByRole('group', { name: `server${SERVERS - 1}`, exact: true })
   const tools = await lastServer.locator('[aria-expanded]').evaluate(timeOpening, 'tool39')
   const service = await entry('MCP Service').evaluate(timeOpening, `:${dsh.controlPort}/mcp`)
   await page.context().close()

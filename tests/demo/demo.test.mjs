@@ -23,7 +23,8 @@ test('without a key, a stand-in shows the counter and the capture, and Ctrl-C en
   await page.goto(url)
   async function ask(text) {
     await page.locator('[contenteditable=true]').fill(text)
-    await page.keyboard.press('Enter')
+    // The button has this name, and is enabled, only when dsh is ready for a new turn.
+    await page.getByRole('button', { name: 'Send message' }).click()
   }
 
   await ask('Please show the counter')

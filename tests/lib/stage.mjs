@@ -14,7 +14,10 @@ export function shared(resource) {
 
 /** Takes the options of `startDsh`, and those of `newPage` as `tab`. `prepare(page)` runs before a tab loads. */
 export async function openStage({ servers = [probeServer()], tab, prepare, ...options } = {}) {
-  const [dsh, browser] = await Promise.all([startDsh({ servers, ...options }), launchBrowser()])
+  // If the set-up fails, what it has started must not keep the process alive.
+  await using started = new AsyncDisposableStack()
+  const dsh = started.use(await startDsh({ servers, ...options }))
+  const browser = started.use(await launchBrowser())
 
   async function openTab(session, tabOptions = tab) {
     const page = await newPage(browser, tabOptions)
@@ -44,6 +47,7 @@ export async function openStage({ servers = [probeServer()], tab, prepare, ...op
   }
   stage.session = await dsh.newSession('main')
   stage.page = await openTab(stage.session)
+  started.move()
   // Last, because an error at the top of a file ends the process only while no hook is registered.
   shared(browser)
   shared(dsh)
