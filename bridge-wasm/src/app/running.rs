@@ -2,9 +2,11 @@
 
 use std::rc::Rc;
 
+use gloo_timers::callback::Timeout;
 use js_sys::Array;
 use porthole_browser::{get, object};
 use porthole_protocol::api::{Opened, Opening};
+use porthole_protocol::limits::TEARDOWN_TIMEOUT;
 use wasm_bindgen::JsValue;
 use wasm_bindgen_futures::spawn_local;
 
@@ -73,6 +75,9 @@ impl App {
     pub(crate) fn remove(self: &Rc<Self>) {
         self.page.forget(self);
         self.stop(State::Removed);
+        // Nothing else holds the App while its View has its last word. The timer must outlive this call.
+        let app = self.clone();
+        Timeout::new(TEARDOWN_TIMEOUT.as_millis() as u32, move || app.discard()).forget();
     }
 
     /// Takes the App off the page at once.
