@@ -56,6 +56,8 @@ fn mark(tool: &Tool) -> Option<View> {
     if tool.view.is_some() {
         Some(tags::span().class("tag accent").children(t("App", "应用")).into())
     } else {
-        (!tool.model).then(|| tag(t("Not for the model", "模型不可见")))
+        (!tool.model).then(|| {
+            tag(if tool.app { t("App only", "仅应用") } else { t("Hidden", "已隐藏") })
+        })
     }
 }
