@@ -3,13 +3,22 @@ import { App, applyDocumentTheme, applyHostStyleVariables } from '@modelcontextp
 
 const element = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id))
 
+let count = 0
+
 /** @param {Awaited<ReturnType<App['callServerTool']>>} result */
 function show(result) {
   if (result.isError) return complain(result.content.map(block => (block.type === 'text' ? block.text : '')).join(' '))
-  const { count } = /** @type {{ count: number }} */ (result.structuredContent)
+  // After a reload, the saved count is newer than the result that the host replays.
+  const saved = Number(app.getHostContext()?.viewState?.count ?? 0)
+  count = Math.max(saved, /** @type {{ count: number }} */ (result.structuredContent).count)
   element('count').textContent = String(count)
   element('increment').removeAttribute('disabled')
   complain('')
+}
+
+async function increment() {
+  show(await app.callServerTool({ name: 'increment_counter', arguments: { shown: count } }))
+  if (app.getHostCapabilities()?.viewState) await app.setViewState({ count })
 }
 
 /** @param {unknown} problem */
@@ -28,9 +37,7 @@ const app = new App({ name: 'Counter', version: '1.0.0' })
 // Before connecting, since the result may follow the handshake at once.
 app.addEventListener('toolresult', show)
 app.addEventListener('hostcontextchanged', matchHost)
-element('increment').addEventListener('click', () => {
-  app.callServerTool({ name: 'increment_counter', arguments: {} }).then(show, complain)
-})
+element('increment').addEventListener('click', () => increment().catch(complain))
 
 await app.connect()
 matchHost(app.getHostContext())

@@ -11,7 +11,8 @@ import { viewWith } from '../lib/views.mjs'
 
 const port = await freePort()
 // A server for each test in dsh, since a server has one count.
-const stage = await openStage({ servers: [counterServer(), counterServer('far')], config: { port } })
+const servers = [counterServer(), counterServer('far')]
+const stage = await openStage({ servers, config: { port } })
 const { dsh, model } = stage
 
 const shows = (view, count) => view.locator('#count').getByText(String(count), { exact: true }).waitFor()
@@ -38,6 +39,27 @@ test('in dsh, the model shows the counter and only the View can increment it', a
   assert.equal(model.lastToolResult().isError, true)
   await stage.say(call('counter', 'show_counter'))
   assert.equal(model.lastToolResult().text, 'The counter is at 1.')
+})
+
+test('the count outlasts a reload of the page and a restart of the server', async () => {
+  await stage.newChat()
+  await stage.say(call('counter', 'show_counter'))
+  const first = await viewWith(stage.page, '#count')
+  await shows(first, 1)
+  // Of the View's requests, only a save has an empty answer.
+  await first.evaluate(() => {
+    window.saved = new Promise(resolve => addEventListener('message', ({ data }) => JSON.stringify(data.result) === '{}' && resolve()))
+  })
+  await first.getByRole('button', { name: '+' }).click()
+  await first.evaluate(() => window.saved)
+
+  await stage.page.goto('about:blank')
+  await dsh.start({ servers, config: { port } })
+  await openSession(stage.page, dsh, stage.session)
+  const second = await viewWith(stage.page, '#count')
+  await shows(second, 2)
+  await second.getByRole('button', { name: '+' }).click()
+  await shows(second, 3)
 })
 
 test('behind forwards, with dsh on another port and Porthole on its own', async () => {

@@ -52,7 +52,12 @@ impl ServerHandler for Counter {
     ) -> Result<CallToolResponse, ErrorData> {
         let count = match request.name.as_ref() {
             "show_counter" => self.count.load(Ordering::Relaxed),
-            "increment_counter" => self.count.fetch_add(1, Ordering::Relaxed) + 1,
+            "increment_counter" => {
+                // A restarted server goes on from what the View shows.
+                let shown = request.arguments.as_ref().and_then(|all| all.get("shown")?.as_u64());
+                self.count.fetch_max(shown.unwrap_or(0), Ordering::Relaxed);
+                self.count.fetch_add(1, Ordering::Relaxed).wrapping_add(1)
+            }
             other => return Err(ErrorData::invalid_params(format!("no tool {other}"), None)),
         };
         // The text is for the model, and the structured content for the View.
@@ -85,7 +90,7 @@ impl ServerHandler for Counter {
     }
 }
 
-/// A tool with no arguments. `ui` is its MCP Apps metadata.
+/// A tool that needs no arguments. `ui` is its MCP Apps metadata.
 fn tool(name: &'static str, description: &'static str, ui: Value) -> Tool {
     Tool::new(name, description, object(json!({ "type": "object", "properties": {} })))
         .with_meta(MetaObject(object(json!({ "ui": ui }))))
