@@ -4,6 +4,7 @@ mod listeners;
 mod operations;
 mod routes;
 mod socket;
+mod throttle;
 mod tokens;
 
 use std::collections::HashMap;

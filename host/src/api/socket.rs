@@ -12,8 +12,8 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 
 use super::Api;
+use super::throttle::Throttle;
 use crate::apps::{Error, Frame, Outbox, Page, Route, View};
-use crate::servers::Pace;
 
 /// Requests that one socket may have unanswered or unread. At the limit it is not read until some are done.
 const MAX_OPEN_REQUESTS: usize = 8192;
@@ -65,7 +65,7 @@ pub(super) async fn serve_lane(api: Api, view: Arc<View>, socket: WebSocket) {
     let route = Route::Lane(outbox.clone());
     let answer =
         async |text: Utf8Bytes| api.0.apps.handle_message(&view, &text, &route).await.into_reply();
-    view.run_lane(serve(socket, &outbox, frames, Some(Pace::default()), &answer)).await;
+    view.run_lane(serve(socket, &outbox, frames, Some(Throttle::new()), &answer)).await;
 }
 
 /// Starts with the catalogue, so that a page has it without asking.
@@ -93,12 +93,11 @@ async fn push(api: &Api, outbox: &Outbox) {
 }
 
 /// Answers requests side by side until the socket closes, which cancels those still running.
-/// `pace` slows the reading after messages that came to nothing, so that a flood leaves others the thread.
 async fn serve<F: Future<Output = Option<Frame>>>(
     socket: WebSocket,
     outbox: &Outbox,
     frames: mpsc::Receiver<Frame>,
-    mut pace: Option<Pace>,
+    mut throttle: Option<Throttle>,
     answer: impl Fn(Utf8Bytes) -> F,
 ) {
     let (sink, mut stream) = socket.split();
@@ -110,12 +109,12 @@ async fn serve<F: Future<Output = Option<Frame>>>(
                 // Requests start in the order of their arrival, and before more are read.
                 biased;
                 Some(wasted) = running.next() => {
-                    if let Some(pause) = Option::and_then(wasted, |bytes| pace.as_mut()?.pause_after(bytes)) {
-                        paused_until = Some(Instant::now() + pause);
-                    }
+                    let until = Option::and_then(wasted, |bytes| throttle.as_mut()?.after_waste(bytes));
+                    paused_until = paused_until.max(until);
                 }
                 message = next_message(&mut stream, outbox, &mut paused_until), if running.len() < MAX_OPEN_REQUESTS => match message {
                     Some(Ok(Message::Text(text))) => {
+                        paused_until = throttle.as_mut().and_then(Throttle::after_message);
                         let (bytes, answer) = (text.len(), answer(text));
                         running.push(async move {
                             let Some(frame) = answer.await else { return Some(bytes) };
