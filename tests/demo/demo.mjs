@@ -22,6 +22,7 @@ Open ${dsh.loginUrl}
 and ask: "show the counter", or "observe the screen".
 
 ${online ? 'The model is the real one, with your DEEPSEEK_API_KEY.' : 'A scripted stand-in answers. Set DEEPSEEK_API_KEY for the real model.'}
+To drive this dsh from an MCP client: DSH_HOME=${dsh.home} ${PORTHOLE} connect claude-code
 Ctrl-C ends the demo, and deletes its chats and its workspace.`)
 
 await poll(() => !dsh.isUp(), { timeout: Infinity, every: 500 })

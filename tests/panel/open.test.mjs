@@ -135,7 +135,7 @@ test('theme, width and display mode reach the View', async () => {
   await told('theme', 'dark')
   await page.getByLabel('Width').selectOption('360px')
   await until('a narrow View', () => view.evaluate(() => innerWidth > 300 && innerWidth <= 360))
-  for (const [label, mode] of [['Floating', 'pip'], ['Inline', 'inline'], ['Fullscreen', 'fullscreen']]) {
+  for (const [label, mode] of [['Picture-in-picture', 'pip'], ['Inline', 'inline'], ['Fullscreen', 'fullscreen']]) {
     await button(page.getByRole('group', { name: 'Display' }), label).press('Enter')
     await told('displayMode', mode)
   }

@@ -2,13 +2,17 @@
 
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::watch;
 
 use super::target::{Target, standalone_state};
 use crate::config::Config;
 use crate::diagnose::{self, Report};
-use crate::servers::Servers;
+use crate::servers::{ServerState, Servers};
+
+/// After this long, the user is told what the report is waiting for.
+const QUIET_WAIT: Duration = Duration::from_secs(3);
 
 /// Report what would break a server's Apps, here or on a stricter host
 ///
@@ -40,10 +44,23 @@ impl Args {
                 let config = Arc::new(Config::from_row(&import.row));
                 let (_unchanging, configs) = watch::channel(config.clone());
                 let servers = Servers::start(configs, standalone_state()?, None);
+                if tokio::time::timeout(QUIET_WAIT, servers.settled()).await.is_err() {
+                    explain_wait(&servers, &config);
+                }
                 diagnose::check_servers(&mut report, &servers, &config).await;
                 servers.shutdown().await;
             }
         }
         Ok(report.print(self.json)?)
+    }
+}
+
+/// A misspelt field is a likely reason for a silent server, so it is named ahead of the report.
+fn explain_wait(servers: &Servers, config: &Config) {
+    config.problems.iter().for_each(|problem| tracing::warn!("{problem}"));
+    for server in &servers.catalog().borrow().servers {
+        if matches!(server.state, ServerState::Connecting) {
+            tracing::info!("still waiting for server {} to answer", server.config.name);
+        }
     }
 }

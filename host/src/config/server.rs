@@ -226,7 +226,17 @@ impl Transport {
             }
             None if url.is_some() => Self::parse_http(fields),
             None if command.is_some() => Self::parse_stdio(fields),
-            None => Err(FieldError::new("command", "or url is missing")),
+            None => {
+                // Most often one of the two is misspelt.
+                let unknown = fields.entries().keys().find(|name| {
+                    !STDIO_FIELDS.contains(&name.as_str()) && !HTTP_FIELDS.contains(&name.as_str())
+                });
+                let hint = unknown.map(|name| format!(", and {name:?} is no field"));
+                Err(FieldError::new(
+                    "command",
+                    format!("or url is missing{}", hint.unwrap_or_default()),
+                ))
+            }
         }
     }
 
@@ -318,6 +328,7 @@ mod tests {
             (json!({ "serverName": "a b", "command": "x" }), "serverName must be"),
             (json!({ "serverName": "a".repeat(33), "command": "x" }), "serverName must be"),
             (json!({}), "command or url is missing"),
+            (json!({ "comand": "x" }), "command or url is missing, and \"comand\" is no field"),
             (json!({ "command": "x", "url": url }), "transport must say"),
             (json!({ "transport": "sse", "url": url }), "transport must be"),
             (json!({ "command": "x", "args": "-y" }), "args must be a list"),

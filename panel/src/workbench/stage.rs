@@ -158,7 +158,7 @@ impl Stage {
             choice(widths, width).attr("aria-label", t("Width", "宽度")),
             command(t("Inline", "内嵌"), "inline"),
             command(t("Fullscreen", "全屏"), "fullscreen"),
-            command(t("Floating", "悬浮"), "pip"),
+            command(t("Picture-in-picture", "画中画"), "pip"),
             tags::label().children((
                 switch(strict, move || literal.get(), move |on| literal.set(on)),
                 strict,
