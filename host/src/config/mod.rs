@@ -30,6 +30,9 @@ pub use self::server::{CspMode, OAuthClient, ServerConfig, ServerName, Transport
 pub use self::settings::{CONNECTION_FIELDS, Settings, SettingsError};
 pub use self::state_dir::{StateDir, StateLock};
 
+/// The control server's port, unless `control.port` says otherwise.
+pub const DEFAULT_CONTROL_PORT: u16 = 8090;
+
 /// Everything that could be read from a row, and what was wrong with the rest.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Config {

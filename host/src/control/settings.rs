@@ -6,6 +6,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use crate::config::DEFAULT_CONTROL_PORT;
+
 /// The control server's settings. Every one applies without a restart.
 #[derive(Clone, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -45,8 +47,7 @@ pub struct Setting {
     pub name: &'static str,
     /// The values that it takes.
     pub kind: SettingKind,
-    /// Its default, as JSON text.
-    pub default: &'static str,
+    default: fn() -> Value,
 }
 
 /// The values that a [`Setting`] takes.
@@ -73,24 +74,26 @@ const YEAR_MS: u64 = 365 * 24 * 3600 * 1000;
 /// Every setting of the control server.
 pub const SETTINGS: &[Setting] = {
     use SettingKind::*;
-    const fn setting(name: &'static str, kind: SettingKind, default: &'static str) -> Setting {
+    const fn setting(name: &'static str, kind: SettingKind, default: fn() -> Value) -> Setting {
         Setting { name, kind, default }
     }
     &[
-        setting("http", Switch, "true"),
-        setting("host", Address, r#""127.0.0.1""#),
-        setting("port", Integer(1, 65_535), "8090"),
-        setting("allowedHosts", Hosts, "[]"),
-        setting("sessionTtlMs", Integer(0, 100 * YEAR_MS), "604800000"),
-        setting("resourceFirst", Switch, "false"),
-        setting("approvalControl", Choice(&["exclusive", "fallback", "off"]), r#""exclusive""#),
-        setting("approvalTimeoutMs", Integer(1000, YEAR_MS), "120000"),
-        setting("allowedModels", Models, "[]"),
-        setting("allowedModelsEnabled", Switch, "true"),
-        setting("defaultDetail", Choice(&["summary", "normal", "full"]), r#""summary""#),
-        setting("authToken", Secret, r#""""#),
-        setting("authEnabled", Switch, "true"),
-        setting("selfToolsEnabled", Switch, "false"),
+        setting("http", Switch, || json!(true)),
+        setting("host", Address, || json!("127.0.0.1")),
+        setting("port", Integer(1, 65_535), || json!(DEFAULT_CONTROL_PORT)),
+        setting("allowedHosts", Hosts, || json!([])),
+        setting("sessionTtlMs", Integer(0, 100 * YEAR_MS), || json!(604_800_000)),
+        setting("resourceFirst", Switch, || json!(false)),
+        setting("approvalControl", Choice(&["exclusive", "fallback", "off"]), || {
+            json!("exclusive")
+        }),
+        setting("approvalTimeoutMs", Integer(1000, YEAR_MS), || json!(120_000)),
+        setting("allowedModels", Models, || json!([])),
+        setting("allowedModelsEnabled", Switch, || json!(true)),
+        setting("defaultDetail", Choice(&["summary", "normal", "full"]), || json!("summary")),
+        setting("authToken", Secret, || json!("")),
+        setting("authEnabled", Switch, || json!(true)),
+        setting("selfToolsEnabled", Switch, || json!(false)),
     ]
 };
 
@@ -108,7 +111,7 @@ pub fn listen_address(values: &Map<String, Value>) -> Option<SocketAddr> {
 impl Setting {
     /// The value that applies while none is set.
     pub fn default_value(&self) -> Value {
-        serde_json::from_str(self.default).expect("defaults are JSON")
+        (self.default)()
     }
 
     /// Checks one value. The error says what the value must be, without the field's name.

@@ -200,7 +200,7 @@ mod tests {
     #[test]
     fn the_manual_lists_every_setting_with_its_default() {
         for setting in SETTINGS {
-            let row = format!("| `{}` | `{}` |", setting.name, setting.default);
+            let row = format!("| `{}` | `{}` |", setting.name, setting.default_value());
             assert!(MANUAL.contains(&row), "docs/control.md lacks the row {row}");
         }
     }
