@@ -30,6 +30,7 @@ pub struct ServerConfig {
     pub csp: CspMode,
     /// Whether the model's calls tell it the session's folder. Never set for an HTTP server.
     pub forward_workspace: bool,
+    identity: String,
 }
 
 /// A name that matches `[A-Za-z0-9_-]{1,32}`.
@@ -114,11 +115,7 @@ impl ServerConfig {
     ///
     /// Consents, origins and OAuth tokens are stored under it, so its recipe must never change.
     pub fn identity(&self) -> String {
-        let parts = match &self.transport {
-            Transport::Stdio { command, args, .. } => json!([self.name, "stdio", command, args]),
-            Transport::Http { url, .. } => json!([self.name, "http", url]),
-        };
-        hex::encode(Sha256::digest(parts.to_string()))
+        self.identity.clone()
     }
 
     /// Whether the server runs on this machine: as a child, or at a loopback address.
@@ -145,7 +142,12 @@ impl ServerConfig {
                 return Err(FieldError::new("csp", message));
             }
         };
+        let identifying = match &transport {
+            Transport::Stdio { command, args, .. } => json!([name, "stdio", command, args]),
+            Transport::Http { url, .. } => json!([name, "http", url]),
+        };
         Ok(Self {
+            identity: hex::encode(Sha256::digest(identifying.to_string())),
             name,
             enabled: fields.flag("enabled")?.unwrap_or(true),
             disabled_tools: fields.text_list("disabledTools")?,
@@ -361,6 +363,8 @@ mod tests {
             identity(json!({ "command": "x", "args": ["a", "b"], "env": { "K": 1 } }))
         );
         assert_ne!(base, identity(json!({ "command": "x", "args": ["a b"] })));
+        let remote = identity(json!({ "url": "https://example.com" }));
+        assert_eq!(remote, hex::encode(Sha256::digest(r#"["a","http","https://example.com/"]"#)));
     }
 
     #[test]
