@@ -94,7 +94,7 @@ impl Kept {
     }
 
     fn keep(&self, text: String) -> String {
-        let id = uuid::Uuid::new_v4().simple().to_string();
+        let id = crate::random_id();
         let mut kept = self.0.lock();
         let mut bytes = text.len() + kept.iter().map(|(_, text)| text.len()).sum::<usize>();
         while bytes > MAX_KEPT_BYTES

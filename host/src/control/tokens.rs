@@ -7,8 +7,6 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -117,9 +115,7 @@ impl Tokens {
         let record =
             Record { version: FORMAT, name: name.into(), created_at: super::now_ms(), temporary };
         let write = || {
-            let mut random = [0; 32];
-            getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
-            let secret = format!("porthole_{}", URL_SAFE_NO_PAD.encode(random));
+            let secret = format!("porthole_{}", crate::random_id());
             fs::create_dir_all(&self.folder)?;
             let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
             file.write_all(&serde_json::to_vec(&record)?)?;
