@@ -1,5 +1,6 @@
 //! The settings in force: dsh's row laid over Porthole's own file.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -96,23 +97,34 @@ impl Settings {
     /// Changes the file, which has a row's shape, and applies the result.
     ///
     /// `change` sees the file as it is on disk under its lock, so that two dsh processes keep each
-    /// other's changes. It must not call back into these settings. This blocks on the disk.
+    /// other's changes. It is refused if it touches a part that has changed there unseen, since it
+    /// was asked for with the old value in view. It must not call back into these settings. This
+    /// blocks on the disk.
     pub fn update(
         &self,
         change: impl FnOnce(&mut Map<String, Value>) -> Result<(), String>,
     ) -> Result<(), SettingsError> {
         let _lock = self.0.state.lock(FILE)?;
         let mut saved = Self::read_saved(&self.0.state)?;
+        let (seen, on_disk) = (parts(&self.0.layers.lock().saved), parts(&saved));
+        if seen != on_disk {
+            self.apply(saved.clone());
+        }
         change(&mut saved).map_err(SettingsError::Refused)?;
+        let changed = parts(&saved);
+        let clashes = |part: &&String| {
+            seen.get(*part) != on_disk.get(*part) && changed.get(*part) != on_disk.get(*part)
+        };
+        if let Some(part) = seen.keys().chain(on_disk.keys()).find(clashes) {
+            return Err(SettingsError::Refused(format!(
+                "{part} has been changed by another dsh or by hand; look at it now, and try again"
+            )));
+        }
 
         let mut file = Map::from_iter([("version".to_owned(), VERSION.into())]);
         file.extend(saved.clone());
         self.0.state.write_atomic(FILE, format!("{:#}\n", Value::Object(file)))?;
-
-        let mut layers = self.0.layers.lock();
-        layers.saved = saved;
-        layers.unreadable = None;
-        self.publish(&layers);
+        self.apply(saved);
         Ok(())
     }
 
@@ -132,6 +144,13 @@ impl Settings {
             Some(version) if version > VERSION => Err(SettingsError::Newer(path, version)),
             _ => Err(unreadable("it has no valid version".to_owned())),
         }
+    }
+
+    fn apply(&self, saved: Map<String, Value>) {
+        let mut layers = self.0.layers.lock();
+        layers.saved = saved;
+        layers.unreadable = None;
+        self.publish(&layers);
     }
 
     fn publish(&self, layers: &Layers) {
@@ -168,6 +187,22 @@ impl Layers {
         }
         Value::Object(merged)
     }
+}
+
+/// What a page replaces whole: each server, each field under `control`, and each other field.
+fn parts(saved: &Map<String, Value>) -> BTreeMap<String, Value> {
+    let mut parts = BTreeMap::new();
+    for (name, value) in saved {
+        match (name.as_str(), value) {
+            ("servers", Value::Array(servers)) => parts.extend(
+                servers.iter().map(|it| (format!("server {}", it["serverName"]), it.clone())),
+            ),
+            ("control", Value::Object(fields)) => parts
+                .extend(fields.iter().map(|(field, it)| (format!("control.{field}"), it.clone()))),
+            _ => parts.extend([(name.clone(), value.clone())]),
+        }
+    }
+    parts
 }
 
 /// The row's servers, each over the saved one of its name, then the other saved ones.
@@ -262,6 +297,28 @@ mod tests {
         set(&second, "maxBodyBytes", 10).unwrap();
         let config = changes.borrow();
         assert_eq!((config.port, config.max_body_bytes, config.servers.len()), (Some(4000), 10, 2));
+    }
+
+    #[test]
+    fn what_another_process_changed_is_shown_before_it_can_be_overwritten() {
+        let (folder, first) = open(VERSION_1, Value::Null);
+        let second = Settings::open(StateDir::at(folder.path()).unwrap(), Value::Null);
+        let disable = |settings: &Settings, server: usize, tool: &str| {
+            settings.update(|saved| {
+                saved["servers"][server]["disabledTools"] = json!([tool]);
+                Ok(())
+            })
+        };
+        let disabled = || second.current().servers[0].disabled_tools.clone();
+        disable(&first, 0, "a").unwrap();
+        let refusal = disable(&second, 0, "b").unwrap_err().to_string();
+        assert!(refusal.starts_with("server \"notes\" has been changed"), "{refusal}");
+        assert_eq!(disabled(), ["a"]);
+
+        disable(&first, 1, "c").unwrap();
+        disable(&second, 0, "b").unwrap();
+        assert_eq!(disabled(), ["b"]);
+        assert_eq!(second.current().servers[1].disabled_tools, ["c"]);
     }
 
     #[test]
