@@ -1,7 +1,7 @@
 // The official clients, the commands that connect them, and the endpoint as HTTP sees it.
 import assert from 'node:assert/strict'
 import { once } from 'node:events'
-import { readFileSync, readdirSync } from 'node:fs'
+import { mkdirSync, readFileSync, readdirSync, writeFileSync } from 'node:fs'
 import { request } from 'node:http'
 import { join } from 'node:path'
 import { test } from 'node:test'
@@ -107,6 +107,13 @@ test('each client gets a configuration that connects', async () => {
   const toml = await command('connect', 'codex')
   const json = await outputOf(run(findPython(), ['-c', 'import json, sys, tomllib; print(json.dumps(tomllib.loads(sys.stdin.read())))'], { input: toml }))
   assert.equal(await statusOf(PING, { authorization: JSON.parse(json).mcp_servers.dsh.http_headers.Authorization }), 200)
+})
+
+test('while dsh is stopped, a configuration has the port of the row', async () => {
+  const home = scratch('home')
+  mkdirSync(join(home, 'profiles/web'), { recursive: true })
+  writeFileSync(join(home, 'profiles/web/cordis.patch.yml'), '- { id: mcp-apps, config: { control: { port: 5642 } } }')
+  assert.equal(JSON.parse(await outputOf(porthole(['connect', 'cursor'], { home }))).mcpServers.dsh.url, 'http://127.0.0.1:5642/mcp')
 })
 
 test('porthole mcp says so when no dsh is running', async () => {

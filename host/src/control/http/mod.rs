@@ -45,7 +45,7 @@ async fn serve(core: &Arc<Core>, address: SocketAddr, moved: impl Future<Output 
         listener = bind(core, address) => listener,
         () = &mut moved => return,
     };
-    let _announcement = Announcement::make(&core.state, &core.settings().endpoint())
+    let _announcement = Announcement::make(&core.state, &core.settings())
         .inspect_err(|error| tracing::error!("`porthole mcp` will not find this dsh: {error}"));
     set_state(core, ListenState::Listening);
     let stop = core.stop.child_token();
