@@ -82,6 +82,19 @@ test('a server that does not start is explained by its stderr', async () => {
   assert.match(stdout, /probe: refusing to start/)
 })
 
+test('a command that is missing is reported once', async () => {
+  const { stdout, stderr } = await porthole(['check', '--', 'no-such-program'])
+  assert.equal(`${stdout}${stderr}`.match(/was not found/g).length, 1)
+})
+
+test('a command without -- gets the way to write it', async () => {
+  for (const words of [['node', 'server.js'], ['npx', '-y', 'server'], ['--env', 'A=1', 'node']]) {
+    const { code, stderr } = await porthole(['check', ...words])
+    assert.equal(code, 2)
+    assert.deepEqual(stderr.match(/tip: .*/g), ["tip: a server's command goes after '--': porthole check -- node server.js"])
+  }
+})
+
 test('a secret reaches the command only through --env', async () => {
   const script = ['--', process.execPath, '-e', 'console.error("length", process.env.MY_KEY?.length)']
   const said = async (...flags) => (await porthole(['check', ...flags, ...script], { env: { MY_KEY: 'abc' } })).stdout.match(/length (\w+)/)[1]

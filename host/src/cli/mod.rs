@@ -75,10 +75,13 @@ commands! {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
-    // Under dsh, stderr is dsh's own output, and the log goes to a file.
-    if !matches!(cli.command, Command::Dsh(_)) {
-        log_to_stderr(cli.log);
+    let cli = Cli::try_parse().unwrap_or_else(|error| target::with_tip(error).exit());
+    match cli.command {
+        // Under dsh, stderr is dsh's own output, and the log goes to a file.
+        Command::Dsh(_) => {}
+        // What goes wrong with a server is in the report.
+        Command::Check(_) => log_to_stderr(cli.log, "porthole::cli"),
+        _ => log_to_stderr(cli.log, "porthole"),
     }
     run(cli.command).unwrap_or_else(|error| {
         // A reader such as `head` has seen all that it wants.
@@ -116,15 +119,15 @@ fn interrupted() -> std::io::Result<impl Future<Output = ()>> {
     })
 }
 
-/// Libraries report what Porthole already explains, so they are heard only when debugging.
-fn log_to_stderr(level: LevelFilter) {
-    let libraries = if level >= LevelFilter::DEBUG { level } else { LevelFilter::OFF };
+/// Code outside `module` repeats what that explains, so it is heard only when debugging.
+fn log_to_stderr(level: LevelFilter, module: &str) {
+    let others = if level >= LevelFilter::DEBUG { level } else { LevelFilter::OFF };
     let output = tracing_subscriber::fmt::layer()
         .with_writer(std::io::stderr)
         .with_ansi(std::io::stderr().is_terminal())
         .with_target(level >= LevelFilter::DEBUG)
         .without_time();
-    let filter = Targets::new().with_target("porthole", level).with_default(libraries);
+    let filter = Targets::new().with_target(module, level).with_default(others);
     tracing_subscriber::registry().with(output).with(filter).init();
 }
 

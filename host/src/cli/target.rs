@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use serde_json::{Map, Value, json};
 
 use crate::config::{Config, Import, StateDir};
@@ -69,6 +70,20 @@ impl Target {
         };
         self.header.iter().map(entry).collect()
     }
+}
+
+/// Without `--`, a command's first word passes for the URL, and clap blames what follows it.
+pub(super) fn with_tip(mut error: clap::Error) -> clap::Error {
+    let words: Vec<_> = std::env::args_os().collect();
+    let has = |wanted: &str| words.iter().any(|word| word == wanted);
+    if matches!(error.kind(), ErrorKind::UnknownArgument | ErrorKind::ArgumentConflict)
+        && !has("--")
+        && let Some(name) = ["check", "open"].into_iter().find(|name| has(name))
+    {
+        let tip = format!("a server's command goes after '--': porthole {name} -- node server.js");
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
 }
 
 /// A folder apart from dsh's data, so that neither its saved servers nor its consents apply.
