@@ -161,7 +161,10 @@ impl Settings {
         }
         let mut settings: Self =
             serde_json::from_value(merged.into()).expect("every field has been validated");
-        settings.allowed_models_enabled &= !settings.allowed_models.is_empty();
+        // A list that was refused allows no model, since its default would allow them all.
+        let limits_models =
+            values.get("allowedModels").is_some_and(|list| !list.is_null() && *list != json!([]));
+        settings.allowed_models_enabled &= limits_models;
         if !settings.auth_enabled && !settings.address().ip().is_loopback() {
             settings.auth_enabled = true;
             problems.push("control.authEnabled can be false only on a loopback host".into());
@@ -269,6 +272,13 @@ mod tests {
         assert!(exposed.auth_enabled);
         assert_eq!(exposed.problems.len(), 1);
         assert_eq!(exposed.endpoint(), "http://127.0.0.1:8090/mcp");
+    }
+
+    #[test]
+    fn a_wrong_list_of_models_allows_none() {
+        let wrong = parse(json!({"allowedModels": ["no-provider"]}));
+        assert!(wrong.allowed_models_enabled && wrong.allowed_models.is_empty());
+        assert!(!parse(json!({"allowedModels": []})).allowed_models_enabled);
     }
 
     #[test]
