@@ -26,33 +26,24 @@ export function callMethods(ctx) {
     stream: async (request, exchange) =>
       forward(await (await service(ctx, 'typertGateway')).stream(asOwner(request, exchange.signal)), exchange),
 
-    async call({ session, path, args }, exchange) {
+    async call({ session, path, args, unless }, exchange) {
       const names = path.split('.')
       let owner
       let value = session ? await agent(ctx, session) : await service(ctx, names.shift())
       for (const name of names) {
         owner = value
         value = owner?.[name]
-        if (value === undefined) throw missing(`this dsh has no ${path}`)
+        if (value === undefined) throw failure('porthole/missing', `this dsh has no ${path}`)
       }
       if (typeof value !== 'function') return value
-      const result = await value.apply(owner, await argument(ctx, { list: args }, exchange.signal))
+      const values = await argument(ctx, { list: args }, exchange.signal)
+      // Nothing is awaited between this check and the call.
+      if (unless && hasLogged(ctx, unless)) throw failure('porthole/outdated', 'the session has moved on')
+      const result = await value.apply(owner, values)
       return result?.[Symbol.asyncIterator] ? forward(result, exchange) : result
     },
 
     booted: () => booted(ctx),
-    credential: async ({ name }) => {
-      const credentials = await service(ctx, 'credentials').catch(() => undefined)
-      return (await credentials?.resolve(name))?.value ?? process.env[name]
-    },
-    rows: ({ name }) =>
-      [...(ctx.get('loader')?.entries() ?? [])]
-        .filter(entry => entry.options.name?.split('/').includes(name))
-        .map(({ options, fiber, disabled }) => ({
-          id: options.id,
-          disabled: Boolean(disabled),
-          config: fiber?.config ?? options.config,
-        })),
   }
 }
 
@@ -64,7 +55,7 @@ export function callMethods(ctx) {
 export async function service(ctx, name) {
   if (!ctx.get(name)) await Promise.race([booted(ctx), appearance(ctx, name)])
   const found = ctx.get(name)
-  if (!found) throw missing(`this dsh profile has no ${name} service`)
+  if (!found) throw failure('porthole/missing', `this dsh profile has no ${name} service`)
   return found
 }
 
@@ -133,7 +124,19 @@ async function forward(items, { emit, signal }) {
   }
 }
 
-/** @param {string} message */
-function missing(message) {
-  return Object.assign(new Error(message), { code: 'porthole/missing' })
+/**
+ * @param {any} ctx
+ * @param {{session: string, from: number, types: string[]}} events
+ */
+function hasLogged(ctx, { session, from, types }) {
+  const logged = ctx.get('sessions').get(session)?.snapshotEvents(from) ?? []
+  return logged.some((/** @type {any} */ event) => types.includes(event.type))
+}
+
+/**
+ * @param {string} code
+ * @param {string} message
+ */
+function failure(code, message) {
+  return Object.assign(new Error(message), { code })
 }

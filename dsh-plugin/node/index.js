@@ -5,6 +5,7 @@ import { eventMethods } from './events.js'
 import { logMethods } from './log.js'
 import { manageOffers } from './offers.js'
 import { messageOf } from './peer.js'
+import { profileMethods } from './profile.js'
 import { stepMethods } from './steps.js'
 
 export const name = 'dsh-porthole'
@@ -24,6 +25,7 @@ export function apply(ctx, row) {
     eventMethods(ctx, binary),
     logMethods(ctx),
     offers.methods,
+    profileMethods(ctx),
     stepMethods(ctx, binary),
   )
   const home = ctx.get('dshHomePath')?.() ?? process.env.DSH_HOME

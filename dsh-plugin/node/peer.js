@@ -132,9 +132,7 @@ export function messageOf(error) {
 /** @param {any} error */
 function describeError(error) {
   const code = typeof error?.code === 'string' ? error.code : undefined
-  // Only the gateway's errors have details that are known to be JSON.
-  const details = code?.includes('/') ? error.details : undefined
-  return { code: -32000, message: messageOf(error), data: { code, details } }
+  return { code: -32000, message: messageOf(error), data: { code } }
 }
 
 /**

@@ -1,6 +1,7 @@
 // Approvals and questions, between an MCP client and a person at dsh's UI.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
+import { binaryOf } from '../dsh/support.mjs'
 import { CHAT, launchBrowser, newPage, openSession, sidebarEntry } from '../lib/browser.mjs'
 import { shared } from '../lib/stage.mjs'
 import { until } from '../lib/wait.mjs'
@@ -73,6 +74,27 @@ test('a question can be answered by the caller, which removes its card, or by th
   await page.getByRole('button', { name: 'Submit' }).click()
   assert.match(await outcome(), /Teal/)
   assert.deepEqual((await tool('question_list', { sessionIds: [sessionId] })).sessions[0].questions, [])
+})
+
+test('exclusive: while the binary is frozen, the approval goes to the person', async t => {
+  const [reply, binary] = [await control.begin(sessionId), await binaryOf(dsh)]
+  t.after(() => process.kill(binary, 'SIGCONT'))
+  process.kill(binary, 'SIGSTOP')
+  reply.call('guarded', { target: 'frozen' }).end()
+  await allow.waitFor()
+  process.kill(binary, 'SIGCONT')
+  assert.equal((await listed()).answerable, false)
+  await allow.click()
+  assert.equal(await outcome(), 'ran on frozen')
+})
+
+test('exclusive: an approval that the binary holds goes to the person when it dies', async () => {
+  assert.equal((await guarded('orphan')).waiting.approvals[0].answerable, true)
+  const since = Date.now()
+  process.kill(await binaryOf(dsh), 'SIGKILL')
+  await allow.click()
+  await control.serving({}, since)
+  assert.equal(await outcome(), 'ran on orphan')
 })
 
 test('exclusive: an approval that nobody answers is refused in the end', async () => {

@@ -1,9 +1,10 @@
 // The tools and resources, against real sessions.
 import assert from 'node:assert/strict'
-import { existsSync, mkdirSync, symlinkSync } from 'node:fs'
+import { existsSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
 import { ResourceListChangedNotificationSchema, ResourceUpdatedNotificationSchema } from '@modelcontextprotocol/sdk/types.js'
+import { binaryOf } from '../dsh/support.mjs'
 import { shared } from '../lib/stage.mjs'
 import { until } from '../lib/wait.mjs'
 import { MODEL, WAIT, startControl, use } from './support/control.mjs'
@@ -153,6 +154,36 @@ test('a cancel parks the queue and says so; one request can be cancelled alone',
   const statuses = await Promise.all(['c-parked', 'c-dropped', 'c-last'].map(async id => (await result(sessionId, id)).status))
   assert.deepEqual(statuses, ['cancelled', 'cancelled', 'completed'])
   assert.equal((await tool('session_cancel', { sessionId, requestId: 'c-last' })).cancelled, false)
+})
+
+test('resuming an empty queue starts no turn', async () => {
+  // The change of policy leaves a note for the model in dsh's queue.
+  const sessionId = await create({ approvalPolicy: 'never' })
+  await tool('session_queue', { sessionId, action: 'resume' })
+  assert.equal((await tool('session_meta', { sessionId })).turn.started, 0)
+})
+
+test('a request that moves on while it is being cancelled takes no other with it', async t => {
+  const [sessionId, pid] = [await create(), await binaryOf(dsh)]
+  t.after(() => process.kill(pid, 'SIGCONT'))
+  const helper = await dsh.blankSession()
+  let reply = await begin(sessionId, 'm-ends')
+  for (const id of ['m-next', 'm-starts']) await submit(sessionId, id, 'work')
+
+  /** The running turn ends, and the next one starts, after Porthole has looked and before it acts. */
+  async function cancelLate(requestId) {
+    await dsh.say(helper, use('stop_at_read', { pid, session: sessionId }))
+    const cancelling = tool('session_cancel', { sessionId, requestId })
+    await until('the binary to stop', () => /^State:\tT/m.test(readFileSync(`/proc/${pid}/status`, 'utf8')))
+    const next = model.hold()
+    reply.text('done').end()
+    reply = await next
+    process.kill(pid, 'SIGCONT')
+    return (await cancelling).cancelled
+  }
+  assert.deepEqual([await cancelLate('m-ends'), await cancelLate('m-starts')], [false, true])
+  const statuses = await Promise.all(['m-ends', 'm-next', 'm-starts'].map(async id => (await result(sessionId, id)).status))
+  assert.deepEqual(statuses, ['completed', 'completed', 'cancelled'])
 })
 
 test('long output is cut, marked, and readable whole', async () => {

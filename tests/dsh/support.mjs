@@ -82,6 +82,7 @@ export async function openPage(dsh) {
   }
 
   return {
+    request,
     openView,
     /** The whole result to which the `data` of a tool/result event refers. */
     async storedResult(session, { meta }) {

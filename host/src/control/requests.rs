@@ -8,7 +8,7 @@ use super::error::{Code, Error, Result};
 use super::log::{Progress, Session, State, wait_until};
 use super::store::{Delegation, SentRequest};
 use super::{Core, changes};
-use crate::dsh::sessions::{Lane, QueueEdit};
+use crate::dsh::sessions::{Failure, Lane, QueueEdit};
 
 /// A task for a session.
 pub(super) struct NewRequest {
@@ -52,27 +52,47 @@ pub(super) async fn wait(
 
 /// Cancels one request and leaves the others going. Returns false if it was over already.
 pub(super) async fn cancel(core: &Core, session: &Session, request: &str) -> Result<bool> {
-    let progress = session.state().progress(request).ok_or_else(|| unknown(request))?;
-    match progress {
-        Progress::Queued | Progress::Parked => {
-            let message = session.state().ledger.requests[request].message_id.clone();
-            core.dsh.edit_queue(&session.id, &message, QueueEdit::Remove).await?;
-        }
-        Progress::Taken(turn) if turn.ended.is_none() => {
-            if turn.prompts.len() > 1 {
-                let cause =
-                    "the request shares its turn; cancel without requestId to stop them all";
-                return Err(Code::WrongState.because(cause));
+    // dsh goes on while we decide, so it refuses what no longer fits, and we look again.
+    loop {
+        let (progress, seen) = {
+            let state = session.state();
+            (state.progress(request).ok_or_else(|| unknown(request))?, state.ledger.next)
+        };
+        match progress {
+            Progress::Queued | Progress::Parked => {
+                let message = session.state().ledger.requests[request].message_id.clone();
+                let removed = core.dsh.edit_queue(&session.id, &message, QueueEdit::Remove).await;
+                let Err(error) = removed else { return Ok(true) };
+                session.refresh().await?;
+                if session.state().ledger.next == seen
+                    || Failure::of(&error) != Failure::NoQueueItem
+                {
+                    return Err(error.into());
+                }
             }
-            core.dsh.cancel(&session.id).await?;
-            session.refresh().await?;
-            if session.state().ledger.queued() > 0 {
-                core.dsh.resume_queue(&session.id).await?;
+            Progress::Taken(turn) if turn.ended.is_none() => {
+                if turn.prompts.len() > 1 {
+                    let cause =
+                        "the request shares its turn; cancel without requestId to stop them all";
+                    return Err(Code::WrongState.because(cause));
+                }
+                let stopped = core.dsh.cancel_if_unchanged(&session.id, seen).await?;
+                session.refresh().await?;
+                if stopped {
+                    return resume(core, session).await.map(|()| true);
+                }
             }
+            Progress::Taken(_) | Progress::Removed => return Ok(false),
         }
-        Progress::Taken(_) | Progress::Removed => return Ok(false),
     }
-    Ok(true)
+}
+
+/// Starts the queue. With no message in it, dsh would take a turn on its own notes to the model.
+pub(super) async fn resume(core: &Core, session: &Session) -> Result<()> {
+    if session.state().ledger.queued() > 0 {
+        core.dsh.resume_queue(&session.id).await?;
+    }
+    Ok(())
 }
 
 /// The request named, or else the last that we sent to the session, or else its last prompt.

@@ -6,6 +6,7 @@ use futures_util::TryStreamExt;
 use serde_json::{Value, json};
 
 use super::content::{SOURCE_KIND, message, text};
+use super::link::if_present;
 use super::peer::parse;
 use super::{Arg, Link, LinkError};
 use crate::apps::{Block, Conversation, Role, Sampled, Sampling};
@@ -74,26 +75,18 @@ impl Conversation for Link {
 }
 
 impl Link {
-    /// The model of the session's next step. dsh has no public way to ask, so where its internal one
-    /// is gone, the model of the last step stands in, and then the user's default.
-    async fn model_of(&self, session: &str) -> Result<Value, LinkError> {
-        let agent = [Arg::Agent(session.to_owned())];
-        match self.call("sessionController.agents.selectionFor", &agent).await {
-            Ok(mut selection) if selection["current"].is_object() => {
-                return Ok(selection["current"].take());
-            }
-            Ok(_) | Err(LinkError::Missing(_)) => {}
-            Err(error) => return Err(error),
-        }
-        match self.call_agent(session, "session.requestHeader", &[]).await? {
-            Value::Null => self.call("agentDefaultModel.currentSelection", &[]).await,
-            header => Ok(header["config"].clone()),
+    /// Looks in dsh's credentials, and then in dsh's environment, of which ours has no secrets.
+    async fn credential(&self, name: &str) -> Result<Option<String>, LinkError> {
+        let stored = if_present(self.call("credentials.resolve", &[Arg::json(name)]).await)?;
+        match stored.unwrap_or_default()["value"].take() {
+            Value::String(value) => Ok(Some(value)),
+            _ => parse(&self.request("variable", &json!({ "name": name })).await?),
         }
     }
 
     async fn can_skip_reasoning(&self, provider: &Value, model: &Value) -> Result<bool, LinkError> {
         let route = [Arg::Json(provider.clone()), Arg::Json(model.clone())];
-        let info = self.call("llm.resolveModelInfo", &route).await?;
+        let info = if_present(self.call("llm.resolveModelInfo", &route).await)?.unwrap_or_default();
         let efforts = info["reasoning"]["efforts"].as_array();
         Ok(efforts.is_some_and(|efforts| efforts.iter().any(|effort| effort["id"] == "off")))
     }
@@ -101,10 +94,8 @@ impl Link {
 
 #[async_trait]
 impl Credentials for Link {
-    /// Looks in dsh's credentials, and then in dsh's environment, of which ours has no secrets.
     async fn resolve(&self, name: &str) -> Option<String> {
-        let answer = self.request("credential", &json!({ "name": name })).await;
-        answer.and_then(|value| parse(&value)).unwrap_or_else(|error| {
+        self.credential(name).await.unwrap_or_else(|error| {
             tracing::warn!("cannot read the credential {name}: {error}");
             None
         })

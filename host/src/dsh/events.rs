@@ -12,7 +12,7 @@ use super::{Link, LinkError};
 
 /// One event, or one request at a hook.
 #[derive(Clone, Debug, Deserialize)]
-pub struct Event {
+pub(super) struct Event {
     /// The session that it is about.
     pub session: Option<String>,
     /// For `session/event`, the log event `{type, seq, time, data}`; for other events of a session,
@@ -22,7 +22,7 @@ pub struct Event {
 
 /// Which events leave dsh's process at all. The default lets all through.
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Filter<'a> {
+pub(super) struct Filter<'a> {
     /// Only this session's.
     pub session: Option<&'a str>,
     /// For `session/event`: only log events of these types.
@@ -32,11 +32,9 @@ pub struct Filter<'a> {
 }
 
 /// What to do with a request at a hook.
-pub enum Verdict {
+pub(super) enum Verdict {
     /// Leave it to the next listener, and in the end to dsh.
     Pass,
-    /// Answer at once.
-    Answer(Value),
     /// Answer alone, however long that takes; `None` passes after all. The future is dropped if dsh
     /// withdraws the request.
     Take(BoxFuture<'static, Option<Value>>),
@@ -54,7 +52,7 @@ pub struct Listener {
 
 impl Link {
     /// Listens to one of dsh's events. Nothing is missed from the moment this returns.
-    pub async fn listen(
+    pub(super) async fn listen(
         &self,
         event: &str,
         filter: Filter<'_>,
@@ -68,7 +66,7 @@ impl Link {
     }
 
     /// Joins one of dsh's waterfalls, ahead of dsh's own listeners and of our earlier ones.
-    pub async fn hook(
+    pub(super) async fn hook(
         &self,
         event: &str,
         handler: impl Fn(Event) -> Verdict + Send + Sync + 'static,
@@ -87,7 +85,6 @@ impl Link {
 async fn decide(verdict: Verdict, items: Items) -> Result<Option<Value>, String> {
     let answer = match verdict {
         Verdict::Pass => None,
-        Verdict::Answer(answer) => Some(answer),
         Verdict::Take(answer) => {
             items.send("take");
             answer.await

@@ -45,8 +45,6 @@ pub enum LinkError {
         code: Option<String>,
         /// dsh's own message.
         message: String,
-        /// What dsh's gateway adds to some errors, or null.
-        details: Value,
     },
     /// This profile or version of dsh lacks the service or method that the message names.
     #[error("{0}")]
@@ -69,10 +67,18 @@ impl LinkError {
     }
 }
 
+/// `None` if this dsh lacks the service or method that was called.
+pub(super) fn if_present<T>(outcome: Result<T, LinkError>) -> Result<Option<T>, LinkError> {
+    match outcome {
+        Err(LinkError::Missing(_)) => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
+
 /// An argument for a method of dsh's: data, or a reference to something that lives in dsh.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Arg {
+pub(super) enum Arg {
     /// Plain data.
     Json(Value),
     /// The agent of the session with this id. A cold session is woken.
@@ -91,13 +97,21 @@ pub enum Arg {
 
 impl Arg {
     /// Plain data.
-    pub fn json(value: impl Into<Value>) -> Self {
+    pub(super) fn json(value: impl Into<Value>) -> Self {
         Self::Json(value.into())
     }
 }
 
+/// The events of these types in a session's log, from a seq on.
+#[derive(Serialize)]
+pub(super) struct LogEvents<'a> {
+    pub(super) session: &'a str,
+    pub(super) from: u64,
+    pub(super) types: &'a [&'a str],
+}
+
 /// The items of one of dsh's streams. It ends after an error; dropping it stops dsh's side.
-pub type Items = BoxStream<'static, Result<Value, LinkError>>;
+pub(super) type Items = BoxStream<'static, Result<Value, LinkError>>;
 
 impl Link {
     /// Waits for the Node half's first message.
@@ -133,12 +147,12 @@ impl Link {
     }
 
     /// Resolves once dsh has started all its plugins.
-    pub async fn booted(&self) -> Result<(), LinkError> {
+    pub(super) async fn booted(&self) -> Result<(), LinkError> {
         self.request("booted", &()).await.map(drop)
     }
 
     /// Calls a method of dsh's gateway as the owner: `invoke("session", "create", {"request": …})`.
-    pub async fn invoke(
+    pub(super) async fn invoke(
         &self,
         namespace: &str,
         method: &str,
@@ -149,18 +163,18 @@ impl Link {
     }
 
     /// Opens a stream of dsh's gateway, such as `workspace/follow`.
-    pub fn stream(&self, namespace: &str, method: &str, args: Value) -> Items {
+    pub(super) fn stream(&self, namespace: &str, method: &str, args: Value) -> Items {
         self.items("stream", &json!({ "namespace": namespace, "method": method, "args": args }))
     }
 
     /// Calls a service's method by its path, such as `sessionController.inspect`. A path that ends
     /// at no function is read. `undefined` comes back as null.
-    pub async fn call(&self, path: &str, args: &[Arg]) -> Result<Value, LinkError> {
+    pub(super) async fn call(&self, path: &str, args: &[Arg]) -> Result<Value, LinkError> {
         parse(&self.request("call", &Call { session: None, path, args }).await?)
     }
 
     /// As [`Link::call`], with the path starting at a session's agent. A cold session is woken.
-    pub async fn call_agent(
+    pub(super) async fn call_agent(
         &self,
         session: &str,
         path: &str,
@@ -169,8 +183,22 @@ impl Link {
         parse(&self.request("call", &Call { session: Some(session), path, args }).await?)
     }
 
+    /// As [`Link::call`], unless one of `events` has been logged. dsh does nothing between the
+    /// check and the call. Returns whether the call was made.
+    pub(super) async fn call_unless(
+        &self,
+        events: LogEvents<'_>,
+        path: &str,
+        args: &[Arg],
+    ) -> Result<bool, LinkError> {
+        match self.request("call", &json!({ "path": path, "args": args, "unless": events })).await {
+            Err(error) if error.code() == Some("porthole/outdated") => Ok(false),
+            outcome => outcome.map(|_| true),
+        }
+    }
+
     /// As [`Link::call`], for a method that returns an async iterable.
-    pub fn call_stream(&self, path: &str, args: &[Arg]) -> Items {
+    pub(super) fn call_stream(&self, path: &str, args: &[Arg]) -> Items {
         self.items("call", &Call { session: None, path, args })
     }
 

@@ -319,11 +319,7 @@ impl From<Failure> for LinkError {
     fn from(Failure { message, data }: Failure) -> Self {
         match data["code"].as_str() {
             Some("porthole/missing") => Self::Missing(message),
-            code => Self::Dsh {
-                code: code.map(str::to_owned),
-                message,
-                details: data["details"].clone(),
-            },
+            code => Self::Dsh { code: code.map(str::to_owned), message },
         }
     }
 }

@@ -6,6 +6,9 @@ use serde_json::{Value, json};
 use super::peer::parse;
 use super::{Link, LinkError};
 
+/// The plugin that the control server replaces.
+pub const RICE_PACKAGE: &str = "dsh-rice-on-a-stick";
+
 /// A row of dsh's profile.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Row {
@@ -13,8 +16,7 @@ pub struct Row {
     pub id: String,
     /// Whether the user has switched it off.
     pub disabled: bool,
-    /// Its config, or null. A running row's is evaluated, so it may hold secrets.
-    #[serde(default)]
+    /// Its config. A running row's is evaluated, so it may hold secrets.
     pub config: Value,
 }
 
@@ -26,12 +28,7 @@ impl Link {
 
     /// The rows of `dsh-rice-on-a-stick`, whose config is our `control`.
     pub async fn rice_rows(&self) -> Result<Vec<Row>, LinkError> {
-        self.rows("dsh-rice-on-a-stick").await
-    }
-
-    /// dsh's models: `{default, groups: [{id, name, models: [{id, name, reasoning}]}]}`.
-    pub async fn model_catalog(&self) -> Result<Value, LinkError> {
-        self.invoke("session", "modelCatalog", json!({})).await
+        self.rows(RICE_PACKAGE).await
     }
 
     async fn rows(&self, package: &str) -> Result<Vec<Row>, LinkError> {

@@ -144,7 +144,7 @@ impl ToolSet {
     }
 
     /// The groups that an earlier run of the binary left in dsh.
-    pub fn held_groups(&self) -> impl Iterator<Item = &str> {
+    pub(super) fn held_groups(&self) -> impl Iterator<Item = &str> {
         let held = self.link.start.held.iter();
         held.filter(|held| held.set == self.name).map(|held| held.group.as_str())
     }

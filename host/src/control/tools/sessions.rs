@@ -49,7 +49,7 @@ pub(super) async fn create(call: &Call) -> Result {
         "permission": permission.id,
         "approvalPolicy": asked_policy,
         "approvalPolicyApplied": asked_policy.map(|_| true),
-        "note": "give it work with session_prompt or session_submit",
+        "note": "give it work now, with session_prompt or session_submit",
     })))
 }
 
@@ -162,7 +162,9 @@ fn existing_directory(cwd: &str) -> Result<String> {
     })?;
     match path.to_str() {
         // dsh spells Windows paths without the verbatim prefix.
-        Some(text) if path.is_dir() => Ok(text.trim_start_matches(r"\\?\").into()),
+        Some(text) if path.is_dir() => {
+            Ok(text.replacen(r"\\?\UNC\", r"\\", 1).trim_start_matches(r"\\?\").into())
+        }
         _ => Err(refuse("is not a directory".into())),
     }
 }
@@ -176,8 +178,7 @@ async fn chosen_model(call: &Call) -> Result<Model> {
     };
     let route = format!("{}/{}", model.provider, model.model);
     if settings.allowed_models_enabled && !settings.allowed_models.contains(&route) {
-        let cause =
-            format!("{route} is not in allowedModels: {}", settings.allowed_models.join(", "));
+        let cause = format!("{route} is not in allowedModels: {}", json!(settings.allowed_models));
         return Err(Code::ModelNotAllowed.because(cause));
     }
     let routes = dsh.models().await?.routes();

@@ -84,9 +84,9 @@ tools! {
     [required("parentSessionId", Id, ""), optional("recursive", Flag, "Include their subagents")]
 
     session_create(Writes, "Create a session", sessions::create)
-    "create a session, which dsh's UI shows too. It runs nothing until it is prompted."
+    "create a session, which dsh's UI shows too. Prompt it soon: dsh may reuse a blank one."
     [
-        required("cwd", Content, "An existing directory"),
+        required("cwd", Content, "The absolute path of an existing directory"),
         PROVIDER,
         MODEL,
         required("preset", Id, "An agent preset, such as standard"),
@@ -170,7 +170,7 @@ tools! {
     ]
 
     session_archive(Destroys, "Archive a session", sessions::archive)
-    "archive a session. It takes no turns until `session_unarchive`."
+    "archive a session. It takes no turns until `session_unarchive`, and dsh may delete its clean worktree."
     [SESSION, optional("stopActivity", Flag, "Stop its work first; otherwise a busy session is refused")]
 
     session_unarchive(Writes, "Unarchive a session", sessions::unarchive)

@@ -119,12 +119,11 @@ pub(super) async fn cancel(call: &Call) -> Result {
 }
 
 pub(super) async fn queue(call: &Call) -> Result {
-    let dsh = &call.core.dsh;
     let (edit, done) = match call.text("action") {
         "list" => return Ok(list_queue(&*call.session().await?)),
         "resume" => {
             let session = call.session_to_drive().await?;
-            dsh.resume_queue(&session.id).await?;
+            requests::resume(&call.core, &session).await?;
             return Ok(json!({"sessionId": session.id, "resumed": true}));
         }
         "edit" => (QueueEdit::Replace(call.needed("content")?), "updated"),
@@ -132,7 +131,7 @@ pub(super) async fn queue(call: &Call) -> Result {
         _ => (QueueEdit::Steer, "steered"),
     };
     let (session, item) = (call.session_to_drive().await?, call.needed("itemId")?);
-    dsh.edit_queue(&session.id, item, edit).await?;
+    call.core.dsh.edit_queue(&session.id, item, edit).await?;
     Ok(json!({"sessionId": session.id, done: item}))
 }
 

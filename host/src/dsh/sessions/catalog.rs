@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{ApprovalPolicy, Header, Model, Result, Sandbox, Sessions, read};
+use crate::dsh::link::if_present;
 use crate::dsh::{Arg, LinkError};
 
 /// The models on offer.
@@ -156,9 +157,10 @@ impl Sessions {
         Ok(catalog)
     }
 
-    /// Checks a model's reasoning effort, and fills in its default.
+    /// Checks a model's reasoning effort and fills in its default, where dsh can.
     pub async fn resolve_model(&self, model: &Model) -> Result<Model> {
-        read(self.link.call("llm.resolveCallConfig", &[Arg::Json(json!(model))]).await?)
+        let resolved = self.link.call("llm.resolveCallConfig", &[Arg::Json(json!(model))]).await;
+        if_present(resolved)?.map_or_else(|| Ok(model.clone()), read)
     }
 
     /// The agent presets.

@@ -2,6 +2,7 @@
 
 mod asks;
 mod catalog;
+mod changes;
 mod event;
 mod log;
 
@@ -10,12 +11,14 @@ pub use catalog::{
     Command, ModelCatalog, Permission, Preset, Provider, SessionSummary, Subagent, Workspace,
     Workspaces,
 };
+pub use changes::Changes;
 pub use event::{ApprovalPolicy, Ending, Event, Kind, Lane, Message, Model, Sandbox, Usage};
 pub use log::{AgentStatus, Header, Page, Pick, Signal};
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::content::{SOURCE_KIND, message, text};
+use super::link::{LogEvents, if_present};
 use super::{Arg, Link, LinkError};
 
 type Result<T> = std::result::Result<T, LinkError>;
@@ -61,26 +64,6 @@ pub struct CommandOutcome {
     pub ok: bool,
     /// dsh's own account of it.
     pub result: Value,
-}
-
-/// The files that one turn changed.
-#[derive(Default, Deserialize, Serialize)]
-pub struct Changes {
-    /// The files, up to dsh's own limit.
-    pub files: Vec<ChangedFile>,
-    /// How many there are in all.
-    pub total: usize,
-}
-
-/// One changed file.
-#[derive(Deserialize, Serialize)]
-pub struct ChangedFile {
-    /// Its path, relative to the session's directory if it is inside.
-    pub path: String,
-    /// Lines added.
-    pub added: u64,
-    /// Lines deleted.
-    pub deleted: u64,
 }
 
 impl Failure {
@@ -133,9 +116,10 @@ impl Sessions {
         self.command("session", "prompt", request).await.map(drop)
     }
 
-    /// Writes a live session's log to disk.
+    /// Writes a live session's log to disk now, where dsh can be asked to.
     pub async fn flush(&self, session: &str) -> Result<()> {
-        self.link.call("sessions.flush", &[Arg::Session(session.into())]).await.map(drop)
+        if_present(self.link.call("sessions.flush", &[Arg::Session(session.into())]).await)
+            .map(drop)
     }
 
     /// Stops the running turn. Queued messages stay parked.
@@ -143,12 +127,25 @@ impl Sessions {
         self.command("session", "cancel", json!({"sessionId": session})).await.map(drop)
     }
 
+    /// As [`Sessions::cancel`], unless a turn has ended or a queue has changed from the seq `from`
+    /// on. Returns whether the turn was stopped.
+    pub async fn cancel_if_unchanged(&self, session: &str, from: u64) -> Result<bool> {
+        let changes = LogEvents { session, from, types: &["turn/end", "agent/inbox/spliced"] };
+        let request = [Arg::Json(json!({"sessionId": session}))];
+        self.link.call_unless(changes, "sessionController.cancel", &request).await
+    }
+
     /// Starts the parked messages, once a turn that is being cancelled has ended.
     pub async fn resume_queue(&self, session: &str) -> Result<()> {
-        if self.link.call_agent(session, "inbox.hasPending", &[]).await? == true {
-            self.link.call_agent(session, "wakeDriver", &[Arg::json(true)]).await?;
+        let woken = self.link.call_agent(session, "wakeDriver", &[Arg::json(true)]).await;
+        if if_present(woken)?.is_some() {
+            return Ok(());
         }
-        Ok(())
+        // That method is private. A new message wakes the agent too, and can then be taken back.
+        let nudge = message("user", vec![text("Go on.".into())], json!({"kind": SOURCE_KIND}));
+        let id = Arg::Json(nudge["id"].clone());
+        self.link.call_agent(session, "followup", &[Arg::Json(nudge)]).await?;
+        self.link.call_agent(session, "inbox.remove", &[id]).await.map(drop)
     }
 
     /// Changes the queued message with the id `item`.
@@ -181,10 +178,9 @@ impl Sessions {
         self.command("workspace", "unarchiveSession", json!({"sessionId": session})).await.map(drop)
     }
 
-    /// Sets one session's model. dsh's own `selectModel` would change the user's default too.
+    /// Sets one session's model. The user's default stays.
     pub async fn select_model(&self, session: &str, model: &Model) -> Result<()> {
-        let args = [Arg::Agent(session.into()), Arg::Json(json!(model))];
-        self.link.call("sessionController.agents.selectForNextRequest", &args).await.map(drop)
+        self.link.select_model(session, json!(model)).await
     }
 
     /// Applies a permission preset.
@@ -210,18 +206,6 @@ impl Sessions {
         }))
     }
 
-    /// The changes announced by the event at `seq`, while dsh still has them.
-    pub async fn changes(&self, session: &str, seq: u64) -> Result<Option<Changes>> {
-        let args = [Arg::json(session), Arg::json(seq)];
-        read(self.link.call("workspaceChanges.summary", &args).await?)
-    }
-
-    /// The unified diff of the file at `index` in those changes.
-    pub async fn diff(&self, session: &str, seq: u64, index: usize) -> Result<String> {
-        let args = [Arg::json(session), Arg::json(seq), Arg::json(index), Arg::Signal];
-        Ok(unified(&self.link.call("workspaceChanges.diff", &args).await?))
-    }
-
     /// Resolves once dsh has started all its plugins.
     pub async fn booted(&self) -> Result<()> {
         self.link.booted().await
@@ -244,31 +228,4 @@ impl Sessions {
 
 fn read<T: DeserializeOwned>(value: Value) -> Result<T> {
     serde_json::from_value(value).map_err(|error| LinkError::Unreadable(error.to_string()))
-}
-
-fn unified(diff: &Value) -> String {
-    let Some(path) = diff["path"].as_str() else { return String::new() };
-    let Some(hunks) = diff["hunks"].as_array() else {
-        let kind = diff["kind"].as_str().unwrap_or_default();
-        return format!("Files a/{path} and b/{path} differ ({kind})\n");
-    };
-    let side = |exists: &Value, prefix| match exists.as_bool() {
-        Some(false) => "/dev/null".to_owned(),
-        _ => format!("{prefix}/{path}"),
-    };
-    let mut text =
-        format!("--- {}\n+++ {}\n", side(&diff["before"], 'a'), side(&diff["after"], 'b'));
-    for hunk in hunks {
-        let range = |start: &str, lines: &str| {
-            let (start, lines) = (hunk[start].as_u64(), hunk[lines].as_u64().unwrap_or(0));
-            // An empty range is named by the line before it.
-            format!("{},{lines}", start.unwrap_or(0).saturating_sub(u64::from(lines == 0)))
-        };
-        let (old, new) = (range("oldStart", "oldLines"), range("newStart", "newLines"));
-        text += &format!("@@ -{old} +{new} @@\n");
-        for line in hunk["lines"].as_array().into_iter().flatten().filter_map(Value::as_str) {
-            text.extend([line, "\n"]);
-        }
-    }
-    text
 }
