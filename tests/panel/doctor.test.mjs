@@ -20,10 +20,10 @@ async function doctor(home) {
   return { code, faults, rules: faults.map(({ rule }) => rule) }
 }
 
-test('without the plugin it names the command that installs it, and writes nothing', async () => {
+test('without the plugin it names the command that installs it, speaks of no port, and writes nothing', async () => {
   const home = scratch('home')
-  writeRow(home, ['control: { http: false }'])
   const { code, faults } = await doctor(home)
+  assert.doesNotMatch((await porthole(['doctor'], { home })).stdout, /control server/)
   assert.deepEqual([code, faults.map(({ fix }) => fix)], [1, ['porthole install --profile web']])
   assert.ok(!existsSync(join(home, 'porthole')))
 })

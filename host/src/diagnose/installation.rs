@@ -11,6 +11,7 @@ use tokio::process::Command;
 
 use super::{Level, Report, counted};
 use crate::config::{Config, Import, ServerConfig, Settings, StateDir, Transport};
+use crate::dsh::RICE_PACKAGE;
 use crate::plugin::{PACKAGE_NAME, RIVALS};
 use crate::{control, store};
 
@@ -24,8 +25,11 @@ pub async fn check_installation(profile: &str, dsh: &Path) -> io::Result<Report>
     let home = StateDir::dsh_home()?;
     let folder = home.join("profiles").join(profile);
     check_dsh(&mut report, dsh, &home).await;
-    check_plugin(&mut report, profile, &folder).await;
+    let is_installed = check_plugin(&mut report, profile, &folder).await;
     let row = check_row(&mut report, &folder.join("cordis.patch.yml"));
+    // Otherwise the port would be one that Porthole may never ask for.
+    let knows_port = is_installed && row.is_some();
+    let row = row.unwrap_or_default();
     let mut config = Config::from_row(&row);
     let state = check_state(&mut report, &home.join("porthole"));
     if let Some(state) = &state {
@@ -38,7 +42,9 @@ pub async fn check_installation(profile: &str, dsh: &Path) -> io::Result<Report>
     for server in config.servers.iter().filter(|server| server.enabled) {
         check_command(&mut report, server);
     }
-    check_control(&mut report, &config, state.as_ref());
+    if knows_port {
+        check_control(&mut report, &config, state.as_ref());
+    }
     Ok(report)
 }
 
@@ -57,19 +63,25 @@ async fn check_dsh(report: &mut Report, dsh: &Path, home: &Path) {
     }
 }
 
-async fn check_plugin(report: &mut Report, profile: &str, folder: &Path) {
+/// Gives whether the profile has Porthole.
+async fn check_plugin(report: &mut Report, profile: &str, folder: &Path) -> bool {
     let mut subject = report.about(format!("profile {profile}"));
     let install = format!("porthole install --profile {profile}");
     let manifest = fs::read_to_string(folder.join("package.json")).unwrap_or_default();
     let manifest: Value =
         serde_json::from_str(manifest.trim_start_matches('\u{feff}')).unwrap_or_default();
     let has = |package: &str| manifest["dependencies"][package].is_string();
+    let remove = |package| format!("dsh plugin --profile {profile} remove {package}");
     for rival in RIVALS.into_iter().filter(|rival| has(rival)) {
-        let remove = format!("dsh plugin --profile {profile} remove {rival}");
-        subject.error("plugin", format!("it has {rival}, which uses the same row"), remove);
+        subject.error("plugin", format!("it has {rival}, which uses the same row"), remove(rival));
+    }
+    if has(RICE_PACKAGE) {
+        let message = format!("it has {RICE_PACKAGE}, which may take the control server's port");
+        subject.warning("plugin", message, remove(RICE_PACKAGE));
     }
     if !has(PACKAGE_NAME) {
-        return subject.error("plugin", "Porthole is not installed in it", install);
+        subject.error("plugin", "Porthole is not installed in it", install);
+        return false;
     }
     let binary = format!("bin/porthole{}", std::env::consts::EXE_SUFFIX);
     let binary = folder.join("node_modules").join(PACKAGE_NAME).join(binary);
@@ -82,21 +94,23 @@ async fn check_plugin(report: &mut Report, profile: &str, folder: &Path) {
             subject.error("plugin", format!("cannot run {}: {cause}", binary.display()), install);
         }
     }
+    true
 }
 
-fn check_row(report: &mut Report, patch: &Path) -> Value {
+/// `None` if the file cannot be read.
+fn check_row(report: &mut Report, patch: &Path) -> Option<Value> {
     if !patch.exists() {
-        return Value::Null;
+        return Some(Value::Null);
     }
     match Import::from_profile(patch) {
         Ok(import) => {
             report.add_file(patch, &import.problems);
-            import.row
+            Some(import.row)
         }
         Err(error) => {
             let fix = "mend that line; if it uses !!js, which only dsh evaluates, nothing is wrong";
             report.about("row").warning("config", format!("not checked: {error}"), fix);
-            Value::Null
+            None
         }
     }
 }
