@@ -37,12 +37,8 @@ impl Secrets {
         let mut expanded = Vec::new();
         for (name, template) in entries {
             let value = self.expand(&format!("{field}.{name}"), template, credentials).await?;
-            if looks_secret(name) {
-                self.add(&value);
-                // What follows a scheme such as `Bearer` is echoed alone as well.
-                self.add(value.split_once(' ').map_or("", |(_, token)| token));
-            }
-            self.add_password(&value);
+            self.add_if_named_secret(name, &value);
+            self.add_if_url(&value);
             expanded.push((name.clone(), value));
         }
         Ok(expanded)
@@ -88,7 +84,7 @@ impl Secrets {
 
     /// Remembers the parts of a URL that commonly carry a key.
     pub(super) fn add_url(&self, url: &Url) {
-        self.add(url.password().unwrap_or_default());
+        self.add(url.password().unwrap_or(url.username()));
         self.add(url.query().unwrap_or_default());
         url.query_pairs().for_each(|(_, value)| self.add(&value));
         url.path()
@@ -97,21 +93,37 @@ impl Secrets {
             .for_each(|segment| self.add(segment));
     }
 
-    /// Remembers the values of options such as `--api-key VALUE` and `--token=VALUE`, and passwords in URLs.
+    /// Remembers the values of options such as `--api-key VALUE` and `--token=VALUE`, and keys in URLs.
     pub(super) fn add_args(&self, args: &[String]) {
         for (position, arg) in args.iter().enumerate() {
             let next = args
                 .get(position + 1)
                 .filter(|next| arg.starts_with('-') && !next.starts_with('-'));
             let option = arg.split_once('=').or(next.map(|next| (arg.as_str(), next.as_str())));
-            self.add(option.filter(|(name, _)| looks_secret(name)).map_or("", |(_, value)| value));
-            self.add_password(arg);
+            let (name, value) = option.unwrap_or_default();
+            // As in `--header "Authorization: Bearer TOKEN"`.
+            for (name, value) in [(name, value), value.split_once(':').unwrap_or_default()] {
+                self.add_if_named_secret(name, value);
+            }
+            self.add_if_url(arg);
+            self.add_if_url(value);
         }
     }
 
-    fn add_password(&self, maybe_url: &str) {
-        if let Ok(url) = Url::parse(maybe_url) {
-            self.add(url.password().unwrap_or_default());
+    fn add_if_named_secret(&self, name: &str, value: &str) {
+        if looks_secret(name) {
+            self.add(value);
+            // What follows a scheme such as `Bearer` is echoed alone as well.
+            self.add(value.trim().split_once(' ').map_or("", |(_, token)| token));
+        }
+    }
+
+    /// In another kind of URL, such as a database's, the path and query are ordinary words.
+    fn add_if_url(&self, text: &str) {
+        match Url::parse(text) {
+            Ok(url) if matches!(url.scheme(), "http" | "https") => self.add_url(&url),
+            Ok(url) => self.add(url.password().unwrap_or_default()),
+            Err(_) => {}
         }
     }
 
@@ -231,6 +243,23 @@ mod tests {
             secrets
                 .redact("first1 second third3 fourth 0123456789abcdefghij --folder public servers"),
             format!("{}--folder public servers", "[redacted] ".repeat(5))
+        );
+    }
+
+    #[test]
+    fn a_proxy_commands_url_and_headers_are_redacted() {
+        let secrets = Secrets::default();
+        let args = [
+            "https://h/0123456789abcdefghij/mcp?a=b&k=second",
+            "--header",
+            "Authorization: Bearer third3",
+            "--url=https://fourth@h",
+            "pg://h/db?sslmode=require",
+        ];
+        secrets.add_args(&args.map(str::to_owned));
+        assert_eq!(
+            secrets.redact("0123456789abcdefghij second third3 fourth require"),
+            format!("{}require", "[redacted] ".repeat(4))
         );
     }
 
