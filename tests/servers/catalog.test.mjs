@@ -1,6 +1,9 @@
 // Handshakes, lists of tools, and changes of the configuration.
 import assert from 'node:assert/strict'
+import { mkdirSync, writeFileSync } from 'node:fs'
+import { join, relative } from 'node:path'
 import { test } from 'node:test'
+import { scratch } from '../lib/paths.mjs'
 import { isAlive } from '../lib/processes.mjs'
 import { until } from '../lib/wait.mjs'
 import { drive, scripted, textOf } from './support/driver.mjs'
@@ -20,6 +23,17 @@ test('every protocol version connects in one process, and an older server is sen
   assert.deepEqual(params.capabilities.extensions['io.modelcontextprotocol/ui'], { mimeTypes: ['text/html;profile=mcp-app'] })
 })
 
+test("a command is found on the server's own PATH, or from its folder", async () => {
+  const [folder, { command, args }] = [scratch(), scripted('')]
+  mkdirSync(join(folder, 'bin'))
+  writeFileSync(join(folder, 'bin/launch'), '#!/bin/sh\nexec "$@"\n', { mode: 0o755 })
+  const row = (serverName, more) => ({ serverName, args: [command, ...args], ...more })
+  await using client = drive({
+    servers: [row('path', { command: 'launch', env: { PATH: join(folder, 'bin') } }), row('folder', { command: 'bin/launch', cwd: relative('.', folder) })],
+  })
+  for (const server of ['path', 'folder']) await client.reaches(server, 'Ready')
+})
+
 test('an odd handshake costs nothing, and unknown capabilities survive', async () => {
   const greeting = { serverInfo: null, instructions: 7, capabilities: { tools: { listChanged: 'yes' }, novel: { a: 1 } } }
   await using http = await scriptedHttp({ greeting })
@@ -35,6 +49,7 @@ test('pages are followed, and an odd item or page costs only itself', async () =
       scripted('paged', { pages: { '': { tools: [...tools('a'), 7, hidden], nextCursor: 'p2' }, p2: { tools: [twin, ...tools('b')] } } }),
       scripted('circular', { pages: { '': { tools: tools('a'), nextCursor: 'p2' }, p2: { tools: tools('b'), nextCursor: 'p2' } } }),
       scripted('broken', { pages: { '': { tools: tools('a'), nextCursor: 'missing' } } }),
+      scripted('blank', { pages: { '': { tools: tools('a'), nextCursor: 'p2' }, p2: { tools: tools('b'), nextCursor: '' } } }),
       scripted('toolless', { greeting: { capabilities: {} } }),
     ],
   })
@@ -45,6 +60,7 @@ test('pages are followed, and an odd item or page costs only itself', async () =
     assert.match((await client.reaches(server, 'Ready')).problems[0], /list of tools is incomplete/)
     assert.deepEqual(client.toolNames(server), names)
   }
+  assert.deepEqual([(await client.reaches('blank', 'Ready')).problems, client.toolNames('blank')], [[], ['a', 'b']])
   assert.deepEqual((await client.reaches('toolless', 'Ready')).tools, [])
 })
 

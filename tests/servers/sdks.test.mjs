@@ -114,3 +114,28 @@ test('an HTTP server with sessions is heard on its own stream, and found again a
   await until('the list of the new session', () => own.toolNames('s').join() === 'first')
   assert.deepEqual(await own.call('s', 'first'), { content: [] })
 })
+
+test('an HTTP server without sessions is heard too, and a change between two streams is not missed', async () => {
+  const names = ['first']
+  const requests = []
+  let listener
+  await using sessionless = await serve(async (request, response) => {
+    requests.push([request.method, request.headers['mcp-session-id']])
+    const server = new McpServer({ name: 'sessionless', version: '1' })
+    for (const name of names) server.registerTool(name, {}, () => ({ content: [] }))
+    const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined })
+    await server.connect(transport)
+    if (request.method === 'GET') listener = server
+    await transport.handleRequest(request, response)
+  })
+  await using own = drive({ servers: [{ serverName: 's', url: sessionless.url }] })
+  await own.reaches('s', 'Ready')
+  names.push('second')
+  await until('the announced tool', () => (listener?.sendToolListChanged(), own.toolNames('s').includes('second')))
+
+  await listener.close()
+  names.push('third')
+  await until('the tool that came unannounced', () => own.toolNames('s').includes('third'))
+  await own.close()
+  assert.deepEqual(requests.filter(([method, session]) => method === 'DELETE' || session !== undefined), [])
+})

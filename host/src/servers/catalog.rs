@@ -115,7 +115,7 @@ impl ServerEntry {
     }
 
     /// Replaces the tools, and marks those that the configuration disables.
-    pub fn set_tools(&mut self, mut tools: Vec<Arc<Tool>>) {
+    pub(super) fn set_tools(&mut self, mut tools: Vec<Arc<Tool>>) {
         for tool in &mut tools {
             let disabled = self
                 .config

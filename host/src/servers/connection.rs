@@ -124,11 +124,13 @@ impl Connection {
         let mut unanswered = CancelOnDrop(None);
         let handle = unanswered.0.insert(handle.map_err(|error| self.explain(error))?);
         let answer = tokio::select! {
-                    biased;
-                    answer = &mut handle.rx => answer.unwrap_or(Err(ServiceError::TransportClosed)),
-                    cause = self.seam.closed() => return call.take_outcome().unwrap_or(Err(cause)).map(|result| (result, ServerResult::empty(()))),
-        patience = call.silent_for(patience) => return Err(Cause::Timeout(patience)),
-                };
+            biased;
+            answer = &mut handle.rx => answer.unwrap_or(Err(ServiceError::TransportClosed)),
+            cause = self.seam.closed() => {
+                return Ok((call.take_outcome().unwrap_or(Err(cause))?, ServerResult::empty(())));
+            }
+            patience = call.silent_for(patience) => return Err(Cause::Timeout(patience)),
+        };
         unanswered.0 = None;
         match (call.take_outcome(), answer) {
             (Some(outcome), Ok(stand_in)) => Ok((outcome?, stand_in)),

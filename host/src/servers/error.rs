@@ -30,11 +30,6 @@ impl ServerError {
             _ => None,
         }
     }
-
-    /// Whether the user has to sign in first.
-    pub fn needs_sign_in(&self) -> bool {
-        matches!(self.cause, Cause::NeedsSignIn)
-    }
 }
 
 #[derive(Clone, Debug, thiserror::Error)]

@@ -112,11 +112,14 @@ impl Listing {
             if page.next_cursor.is_null() {
                 return Ok(());
             }
-            if !cursors.insert(page.next_cursor.to_string()) || cursors.len() >= MAX_PAGES {
-                // Some servers end every list with an empty cursor.
-                let endless =
-                    Cause::Protocol(format!("its pages repeat, or number more than {MAX_PAGES}"));
-                return if page.next_cursor == "" { Ok(()) } else { Err(endless) };
+            let is_repeat = !cursors.insert(page.next_cursor.to_string());
+            // An empty cursor is a cursor, but some servers end a list with one, and start over at it.
+            if is_repeat && (params["cursor"] == "" || page.next_cursor == "") {
+                return Ok(());
+            }
+            if is_repeat || cursors.len() >= MAX_PAGES {
+                let endless = format!("its pages repeat, or number more than {MAX_PAGES}");
+                return Err(Cause::Protocol(endless));
             }
             params = json!({ "cursor": page.next_cursor });
         }

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures_util::stream::BoxStream;
+use parking_lot::Mutex;
 use reqwest::header::{
     ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, WWW_AUTHENTICATE,
 };
@@ -19,6 +19,7 @@ use rmcp::transport::streamable_http_client::{
 };
 use serde_json::value::RawValue;
 use sse_stream::Sse;
+use tokio::time::{Instant, sleep_until};
 use url::Url;
 
 use super::frame::{Frame, join_lines};
@@ -26,9 +27,12 @@ use super::{Seam, read_error, sse};
 use crate::config::ServerConfig;
 use crate::servers::error::with_sources;
 use crate::servers::oauth::Tokens;
+use crate::servers::supervisor::backoff;
 use crate::servers::{Cause, ServerState};
 
 const SESSION_HEADER: &str = "mcp-session-id";
+/// rmcp opens the stream for notices only in a session, so it gets this id from a server that gives none.
+const NO_SESSION: &str = "";
 const EVENT_STREAM: &str = "text/event-stream";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// POSTs at once. rmcp's 16 would let a few slow calls hold up the rest.
@@ -48,8 +52,14 @@ pub(in crate::servers) struct HttpClient {
     url: Arc<Url>,
     /// Absent when the configuration brings its own `Authorization` header.
     tokens: Option<Arc<Tokens>>,
-    /// Whether a GET has ever been answered with a stream.
-    has_streamed: Arc<AtomicBool>,
+    streams: Arc<Mutex<Streams>>,
+}
+
+/// Spaces the streams for notices: rmcp would ask a server that ends each at once every second, for ever.
+struct Streams {
+    /// When the next may be opened. `None` until a GET has been answered with a stream.
+    next_at: Option<Instant>,
+    pauses: backon::ExponentialBackoff,
 }
 
 impl HttpClient {
@@ -103,7 +113,7 @@ impl HttpClient {
             client,
             url: Arc::new(url.clone()),
             tokens,
-            has_streamed: Arc::default(),
+            streams: Arc::new(Mutex::new(Streams { next_at: None, pauses: backoff() })),
         })
     }
 
@@ -197,14 +207,15 @@ impl HttpClient {
             .headers()
             .get(SESSION_HEADER)
             .and_then(|id| id.to_str().ok())
-            .map(str::to_owned);
+            .unwrap_or(NO_SESSION)
+            .to_owned();
         if status == StatusCode::ACCEPTED {
             return Ok(StreamableHttpPostResponse::Accepted);
         }
         if status.is_success() && is_event_stream(&response) {
             return Ok(StreamableHttpPostResponse::Sse(
                 sse::events(self.seam.clone(), response),
-                new_session,
+                Some(new_session),
             ));
         }
         let answer = if status.is_success() {
@@ -223,7 +234,7 @@ impl HttpClient {
                 "its answer is not an MCP message; is the URL right?".to_owned(),
             ))
         };
-        Ok(StreamableHttpPostResponse::Json(answer.ok_or_else(not_mcp)?, new_session))
+        Ok(StreamableHttpPostResponse::Json(answer.ok_or_else(not_mcp)?, Some(new_session)))
     }
 
     /// Within a session, an error that names no request is about the session itself, and counts as an HTTP failure.
@@ -289,7 +300,7 @@ impl StreamableHttpClient for HttpClient {
         _: Option<String>,
         headers: Headers,
     ) -> Result<StreamableHttpPostResponse, Error> {
-        self.post(message, session.as_deref(), headers).await
+        self.post(message, real(session.as_deref()), headers).await
     }
 
     async fn delete_session(
@@ -299,8 +310,10 @@ impl StreamableHttpClient for HttpClient {
         _: Option<String>,
         headers: Headers,
     ) -> Result<(), Error> {
-        // A server that is gone, or refuses, leaves nothing for us to do.
-        let _ = self.send(self.request(Method::DELETE, Some(&session), headers)).await;
+        if *session != *NO_SESSION {
+            // A server that is gone, or refuses, leaves nothing for us to do.
+            let _ = self.send(self.request(Method::DELETE, Some(&session), headers)).await;
+        }
         Ok(())
     }
 
@@ -312,16 +325,24 @@ impl StreamableHttpClient for HttpClient {
         _: Option<String>,
         headers: Headers,
     ) -> Result<BoxStream<'static, Result<Sse, sse_stream::Error>>, Error> {
-        let mut request = self.request(Method::GET, session.as_deref(), headers);
-        let resumes = last_event_id.is_some();
-        if let Some(id) = last_event_id {
-            request = request.header("last-event-id", id);
+        let session = real(session.as_deref());
+        let mut request = self.request(Method::GET, session, headers);
+        let (resumes, next_at) = (last_event_id.is_some(), self.streams.lock().next_at);
+        match (last_event_id, next_at) {
+            (Some(id), _) => request = request.header("last-event-id", id),
+            (None, Some(next_at)) => sleep_until(next_at).await,
+            (None, None) => {}
         }
         // Many servers have no route for a GET, so a 404 means an expired session only for a stream that once ran.
-        let had_stream = resumes || self.has_streamed.load(Ordering::Relaxed);
+        let had_stream = resumes || next_at.is_some();
         match self.open_stream(request, session.is_some() && had_stream).await {
             Ok(response) => {
-                self.has_streamed.store(true, Ordering::Relaxed);
+                let mut streams = self.streams.lock();
+                streams.next_at = Some(Instant::now() + streams.pauses.next().unwrap_or_default());
+                if had_stream && !resumes {
+                    // The tools may have changed while nobody listened.
+                    self.seam.tools_changed.notify_one();
+                }
                 Ok(sse::events(self.seam.clone(), response))
             }
             Err(error) => {
@@ -341,6 +362,10 @@ pub(in crate::servers) fn install_tls_provider() {
         reason = "ring lacks post-quantum key exchange, but needs no CMake to build"
     )]
     let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+fn real(session: Option<&str>) -> Option<&str> {
+    session.filter(|id| *id != NO_SESSION)
 }
 
 /// Another origin must not get the configured headers, and only 307 and 308 keep a POST's body.

@@ -1,8 +1,7 @@
 //! A stdio server's process and everything that it starts, from spawn to exit.
 
 use std::collections::BTreeMap;
-use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
@@ -44,14 +43,13 @@ impl Process {
         let env =
             server.log.secrets.expand_all("env", env, server.shared.credentials.as_deref()).await?;
         server.log.secrets.add_args(args);
-        let mut command = Command::new(program);
+        if let Some(cwd) = cwd.filter(|cwd| !cwd.is_dir()) {
+            return Err(Cause::Setup(format!("its cwd {} is not a folder", cwd.display())));
+        }
+        let mut command = Command::new(locate(program, cwd, &env)?);
         command.args(args).env_clear().envs(secrets::inherited_environment()).envs(env);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(cwd) = cwd {
-            // Spawning would report a missing folder as a missing command.
-            if !cwd.is_dir() {
-                return Err(Cause::Setup(format!("its cwd {} is not a folder", cwd.display())));
-            }
             command.current_dir(cwd);
         }
         let mut command = CommandWrap::from(command);
@@ -61,13 +59,9 @@ impl Process {
         #[cfg(windows)]
         command.wrap(process_wrap::tokio::JobObject);
 
-        let child =
-            server.shared.watchdog.spawn(&mut command).map_err(|error| match error.kind() {
-                io::ErrorKind::NotFound => {
-                    Cause::Setup(format!("the command {program:?} was not found"))
-                }
-                _ => Cause::Setup(format!("the command {program:?} cannot be started: {error}")),
-            })?;
+        let child = server.shared.watchdog.spawn(&mut command).map_err(|error| {
+            Cause::Setup(format!("the command {program:?} cannot be started: {error}"))
+        })?;
         let (inbox, received) = mpsc::channel(INBOX_MESSAGES);
         let outbox = Arc::new(Outbox::default());
         let keeper = tokio::spawn(keep(seam.clone(), child, outbox.clone(), inbox));
@@ -91,6 +85,18 @@ impl Process {
         drop(self.transport);
         let _ = self.keeper.await;
     }
+}
+
+/// Finds a program as a shell would. On Windows, spawning alone would not find `npx`, which is `npx.cmd`.
+fn locate(program: &str, cwd: Option<&Path>, env: &[(String, String)]) -> Result<PathBuf, Cause> {
+    let is_path = |name: &str| name == "PATH" || cfg!(windows) && name.eq_ignore_ascii_case("PATH");
+    let own_paths = env.iter().find(|(name, _)| is_path(name)).map(|(_, paths)| paths.into());
+    let paths = own_paths.or_else(|| std::env::var_os("PATH"));
+    // Absolute, since the child would read a relative path from its own folder.
+    let cwd = std::path::absolute(cwd.unwrap_or(".".as_ref())).unwrap_or_default();
+    which::which_in(program, paths, cwd).map_err(|_| {
+        Cause::Setup(format!("the command {program:?} was not found, or is not executable"))
+    })
 }
 
 /// Serves the pipes until either side is done, then ends the group.

@@ -9,8 +9,8 @@ use futures_util::stream::{self, BoxStream, StreamExt};
 use rmcp::model::{JsonRpcMessage, ServerJsonRpcMessage};
 use sse_stream::Sse;
 
-use super::Seam;
-use super::frame::{Collector, Frame, Lines, Pace};
+use super::frame::{Collector, Frame, Lines};
+use super::{Pace, Seam};
 
 const DATA_FIELD_BYTES: usize = "data: ".len();
 

@@ -10,8 +10,8 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::{Notify, mpsc};
 
-use super::Seam;
-use super::frame::{Frame, Lines, Pace, join_lines};
+use super::frame::{Frame, Lines, join_lines};
+use super::{Pace, Seam};
 use crate::servers::Cause;
 
 /// Bytes that may wait for a server to read them. Past this, further messages fail at once.
