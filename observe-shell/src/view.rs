@@ -143,6 +143,7 @@ impl View {
         let matrix = ["matrix(", &dom::join(&placement.image_matrix, " "), ")"].concat();
         dom::set(&dom::by_id("picture"), "transform", matrix);
         dom::set(&dom::by_id("page"), "data-state", state);
+        dom::set(&dom::by_id("page"), "data-shape", if width < height { "tall" } else { "wide" });
 
         let count = scene.elements.len();
         let mut status = dom::decimal(count as f64);

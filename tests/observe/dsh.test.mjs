@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict'
 import { rmSync } from 'node:fs'
 import { test } from 'node:test'
+import { cardOf, press } from '../apps/support/cards.mjs'
 import { screenshot } from '../lib/browser.mjs'
 import { call } from '../lib/model.mjs'
 import { PORTHOLE } from '../lib/paths.mjs'
@@ -21,7 +22,7 @@ function recordMessages() {
 
 const { dsh, model, page, say } = await openStage({
   servers: [{ serverName: 'device', transport: 'stdio', command: PORTHOLE, args }],
-  tab: { height: 1400 },
+  tab: { width: 1100, height: 1400 },
   prepare: page => page.addInitScript(recordMessages),
 })
 
@@ -45,6 +46,14 @@ test('the App draws in a sealed frame, and sends only its three methods', async 
   await dsh.setTheme('dark')
   await view.waitForFunction(() => getComputedStyle(document.documentElement).colorScheme === 'dark')
   await screenshot(page, 'observe-dsh-dark')
+
+  const card = await cardOf(view)
+  await press(card, 'Move to the side panel')
+  await page.getByText('is in the side panel').waitFor()
+  await view.locator('rect.tappable').first().focus()
+  await screenshot(page, 'observe-dsh-docked')
+  assert.ok(await view.evaluate(() => document.querySelector('aside').offsetTop < 20), 'the details are beside the screen')
+  await press(card, 'Back to the chat')
 })
 
 test('a failed call shows its cause in the App', async () => {

@@ -87,6 +87,18 @@ test('boxes stay on their pixels at any width, and within the height that the ho
   await page.evaluate(() => bridge.setHostContext({ containerDimensions: {} }))
 })
 
+test('in a narrow frame the details stay beside a tall screen', async () => {
+  await show(result(android(300, 600), PORTRAIT))
+  for (const width of [320, 480, 760]) {
+    await page.setViewportSize({ width, height: 900 })
+    await view.waitForFunction(width => innerWidth === width, width)
+    await settle()
+    const [screen, aside] = [await view.locator('svg').boundingBox(), await view.locator('aside').boundingBox()]
+    assert.ok(aside.y === screen.y && aside.x > screen.x + screen.width && aside.x + aside.width < width, JSON.stringify({ width, screen, aside }))
+    await assertAligned(page, view)
+  }
+})
+
 test('a JPEG and a WebP are drawn too', async () => {
   for (const type of ['image/jpeg', 'image/webp']) {
     const data = await page.evaluate(async ([png, type]) => {

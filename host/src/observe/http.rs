@@ -31,7 +31,7 @@ pub struct HttpServer {
 impl HttpServer {
     /// Binds `port`, or a free one for 0. Without a `token`, a random one is made.
     pub async fn bind(port: u16, token: Option<String>) -> Result<Self> {
-        let token = token.map_or_else(random_token, Ok)?;
+        let token = token.unwrap_or_else(crate::random_id);
         ensure!(
             token.len() >= MIN_TOKEN_CHARS && token.bytes().all(|byte| byte.is_ascii_graphic()),
             "the token must be {MIN_TOKEN_CHARS} or more ASCII characters, with no spaces"
@@ -57,12 +57,6 @@ impl HttpServer {
             .layer(from_fn_with_state(Arc::<str>::from(self.token), require_token));
         Ok(axum::serve(self.listener, router).await?)
     }
-}
-
-fn random_token() -> Result<String> {
-    let mut bytes = [0; 32];
-    getrandom::fill(&mut bytes)?;
-    Ok(hex::encode(bytes))
 }
 
 async fn require_token(State(token): State<Arc<str>>, request: Request, next: Next) -> Response {
