@@ -19,7 +19,7 @@ export async function startPorthole(args, env) {
   const line = await within(PATIENCE_MS, Promise.race([once(createInterface(child.stdout), 'line'), exited.then(() => [])]))
   if (!line.length) throw new Error(`porthole exited: ${stderr}`)
   const close = () => (child.kill(), exited)
-  return { pid: child.pid, line: line[0], close, [Symbol.asyncDispose]: close }
+  return { pid: child.pid, line: line[0], stderr: () => stderr, close, [Symbol.asyncDispose]: close }
 }
 
 /** `porthole open ARGS`, with its page in a new tab. */

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict'
 import { copyFileSync, existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
-import { launchBrowser, newPage } from '../lib/browser.mjs'
+import { launchBrowser, newPage, screenshot } from '../lib/browser.mjs'
 import { answerPrompt } from '../lib/consent.mjs'
 import { exampleServer } from '../lib/examples.mjs'
 import { projectPath, scratch } from '../lib/paths.mjs'
@@ -103,6 +103,8 @@ test('the trace pairs answers with their requests, and filters', async () => {
   await callTool(await show('trace'), 'echo', { tag: 'needle' })
   const inspector = await probe.inspect('Trace')
   await inspector.locator('summary', { hasText: /ui\/initialize.*answer \d+\.\d ms/ }).waitFor()
+  assert.match(await inspector.innerText(), /Time\s+Message\s+\d+ ms/)
+  await screenshot(page, 'open-light')
   await inspector.getByLabel('Filter messages').fill('needle')
   await inspector.locator('summary', { hasText: /←tools\/call echo.*answer/ }).waitFor()
   assert.equal(await inspector.locator('summary').count(), 2)
@@ -135,12 +137,18 @@ test('theme, width and display mode reach the View', async () => {
   await told('theme', 'dark')
   await page.getByLabel('Width').selectOption('360px')
   await until('a narrow View', () => view.evaluate(() => innerWidth > 300 && innerWidth <= 360))
+  const marked = name => page.getByRole('group', { name: 'Display' }).getByRole('button', { name, pressed: true }).waitFor()
+  await marked('Inline')
+  await screenshot(page, 'open-dark')
   for (const [label, mode] of [['Picture-in-picture', 'pip'], ['Inline', 'inline'], ['Fullscreen', 'fullscreen']]) {
     await button(page.getByRole('group', { name: 'Display' }), label).press('Enter')
     await told('displayMode', mode)
+    await marked(label)
   }
   await page.keyboard.press('Escape')
   await told('displayMode', 'inline')
+  await marked('Inline')
+  assert.equal(await page.locator('.toolbar [aria-pressed=true]').count(), 1)
 })
 
 test('--watch restarts the server and reloads the View, without running the tool again', async () => {
@@ -179,4 +187,15 @@ test('it starts the browser, and a signal ends it with its server', async () => 
   const child = await until('the server', () => descendants(running.pid).find(isProbeServer))
   assert.equal(await running.close(), 0)
   assert.throws(() => process.kill(child, 0), { code: 'ESRCH' })
+})
+
+test('a second run keeps a port of its own, without complaint', async () => {
+  const [args, env] = [['open', '--no-browser', ...commandOf(probeServer())], { DSH_HOME: scratch('home') }]
+  await using first = await startPorthole(args, env)
+  await using second = await startPorthole(args, env)
+  assert.notEqual(new URL(second.line).port, new URL(first.line).port)
+  await second.close()
+  assert.doesNotMatch(second.stderr(), /ERROR/)
+  await using again = await startPorthole(args, env)
+  assert.equal(new URL(again.line).port, new URL(second.line).port)
 })

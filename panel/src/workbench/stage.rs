@@ -150,6 +150,7 @@ impl Stage {
         ]);
         let command = move |label: &'static str, action: &'static str| {
             button(label, move || self.command(action))
+                .attr("aria-pressed", move || watched.trace.is_in_mode(action).to_string())
                 .disabled(move || watched.key.with(String::is_empty))
         };
         let strict = t("Literal CSP", "严格 CSP");

@@ -32,6 +32,8 @@ struct Log {
     blocked: BTreeSet<(String, String)>,
     /// How often the View has been answered about a message or its model context.
     model_updates: u64,
+    /// The one that the View was last told of.
+    display_mode: Option<String>,
     redraw: Option<Timeout>,
     is_stale: bool,
 }
@@ -87,6 +89,10 @@ impl Trace {
         self.0.with(|log| log.model_updates)
     }
 
+    pub(super) fn is_in_mode(self, mode: &str) -> bool {
+        self.0.with(|log| log.display_mode.as_deref() == Some(mode))
+    }
+
     pub(super) fn view(self) -> View {
         let filter = create_signal(String::new());
         let shown = move || {
@@ -103,9 +109,16 @@ impl Trace {
             "应用发出（→）和收到（←）的消息会显示在这里。",
         );
         let entries = list(shown, |entry| entry.number.to_string(), |entry| row(entry.get_clone()));
+        let is_empty = move || self.0.with(|log| log.entries.is_empty());
+        let heading = || {
+            let since = t("Since the run began", "自运行开始");
+            let time = tags::span().class("at").title(since).children(t("Time", "时间"));
+            block("columns", (time, t("Message", "消息")))
+        };
         View::from((
             block("spread", (input, clear)),
-            when(move || self.0.with(|log| log.entries.is_empty()), move || hint(none)),
+            when(is_empty, move || hint(none)),
+            when(move || !is_empty(), heading),
             block("trace", tags::div().children(entries)),
         ))
     }
@@ -136,6 +149,13 @@ impl Log {
         if took_ms.is_some() && matches!(label.as_str(), "ui/message" | "ui/update-model-context") {
             self.model_updates += 1;
         }
+        let context = match label.as_str() {
+            "ui/notifications/host-context-changed" => params,
+            _ => get(&get(message, "result"), "hostContext"),
+        };
+        if let Some(mode) = get(&context, "displayMode").as_string().filter(|_| !from_view) {
+            self.display_mode = Some(mode);
+        }
         let failed = get(message, "error").is_object()
             || get(&get(message, "result"), "isError").is_truthy();
         self.count += 1;
@@ -164,8 +184,7 @@ fn row(entry: Rc<Entry>) -> View {
     let outcome = if entry.failed { t("failed", "失败") } else { t("answer", "响应") };
     let took = entry.took_ms.map(|ms| cell("took", format!("{outcome} {ms:.1} ms")).into());
     let summary = tags::summary().class(entry.failed.then_some("error")).children((
-        cell("at", format!("{:.0}", entry.at_ms))
-            .title(t("ms since the run began", "自运行开始的毫秒数")),
+        cell("at", format!("{:.0} ms", entry.at_ms)),
         cell("way", arrow.to_owned()).title(way),
         cell("grow", entry.label.clone()),
         took as Option<View>,

@@ -2,16 +2,17 @@
 
 mod watch;
 
+use std::fs::{File, TryLockError};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use self::watch::Watch;
 use super::target::{Target, standalone_state};
-use crate::config::Config;
+use crate::config::{Config, StateDir};
 use crate::host::{Host, HostOptions};
 use crate::settings_api::{self, Transcript};
 use crate::store::Deletion;
@@ -55,9 +56,11 @@ impl Args {
         let row = self.row()?;
         let mut watch = Watch::new(&self.watch)?;
         let transcript = Arc::new(Transcript::default());
+        let state = standalone_state()?;
+        let (profile, _claim) = claim_profile(&state).context("cannot lock the state folder")?;
         let host = Host::start(HostOptions {
-            state: standalone_state()?,
-            profile: "open".to_owned(),
+            state,
+            profile,
             row,
             credentials: None,
             conversation: Some(transcript.clone()),
@@ -119,6 +122,20 @@ impl Args {
             host.settings.current().servers.iter().filter(|it| before.servers.contains(it))
         {
             host.servers.restart(server.name.as_str());
+        }
+    }
+}
+
+/// The first profile that no other run holds, so that each of several keeps its own port.
+fn claim_profile(state: &StateDir) -> Result<(String, File)> {
+    let mut number = 1;
+    loop {
+        let profile = format!("open-{number}");
+        let claim = File::create(state.path().join(format!("{profile}.lock")))?;
+        match claim.try_lock() {
+            Ok(()) => return Ok((profile, claim)),
+            Err(TryLockError::WouldBlock) => number += 1,
+            Err(TryLockError::Error(error)) => return Err(error.into()),
         }
     }
 }
