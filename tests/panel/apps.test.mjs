@@ -1,7 +1,9 @@
 // Settings → MCP Apps, in real dsh.
 import assert from 'node:assert/strict'
-import { existsSync } from 'node:fs'
+import { existsSync, readdirSync } from 'node:fs'
+import { join } from 'node:path'
 import { test } from 'node:test'
+import { screenshot } from '../lib/browser.mjs'
 import { answerPrompt, consentPrompt } from '../lib/consent.mjs'
 import { counterServer } from '../lib/examples.mjs'
 import { call } from '../lib/model.mjs'
@@ -157,16 +159,38 @@ test('a server is added from the keyboard, then edited, restarted, disabled and 
   assert.equal(savedServer('hand'), undefined)
 })
 
-test('a server that needs a sign-in gets one in a new tab, until the user signs out', async () => {
+test('a server that needs a sign-in gets one in a new tab, until the user signs out or removes it', async () => {
   await using server = await guardedServer()
   await button(await paste(JSON.stringify({ guarded: { url: server.url } })), 'Add and start').click()
   const card = await openCard('guarded')
-  const [tab] = await Promise.all([page.context().waitForEvent('page'), button(card, 'Sign in').click()])
-  await tab.getByText('is signed in to guarded').waitFor()
-  await tab.close()
-  await card.locator('.state.good').waitFor()
+  const tokenFiles = () => readdirSync(join(dsh.home, 'porthole')).filter(name => /^oauth-.*json$/.test(name))
+  async function signIn() {
+    const [tab] = await Promise.all([page.context().waitForEvent('page'), button(card, 'Sign in').click()])
+    await tab.getByText('is signed in to guarded').waitFor()
+    await tab.close()
+    await card.locator('.state.good').waitFor()
+  }
+  await signIn()
   await button(card, 'Sign out').click()
   await card.getByText('Needs sign-in').waitFor()
+  await signIn()
+  assert.equal(tokenFiles().length, 1)
+  await confirm(card, 'Remove')
+  await card.waitFor({ state: 'detached' })
+  assert.deepEqual(tokenFiles(), [])
+})
+
+test('a switch undoes an entry under the public name, and an open form does not undo the switch', async () => {
+  const entry = { ...probeServer('named'), disabledTools: ['mcp__named__plain'] }
+  await button(await paste(JSON.stringify({ servers: [entry] })), 'Add and start').click()
+  const card = await openCard('named')
+  await button(card, 'Edit').click()
+  await card.getByRole('switch', { name: 'plain', checked: false }).click()
+  await card.getByRole('switch', { name: 'plain', checked: true }).waitFor()
+  await card.getByLabel('Timeout in ms').fill('9000')
+  await button(card, 'Save').click()
+  await until('the form to be saved', () => savedServer('named').toolCallTimeoutMs)
+  assert.deepEqual(savedServer('named').disabledTools, [])
   await confirm(card, 'Remove')
   await card.waitFor({ state: 'detached' })
 })
@@ -213,6 +237,8 @@ test('a revoked consent is asked for again', async () => {
 test('stored results are deleted by session and by age', async () => {
   const store = (await openApps()).getByRole('region', { name: 'Stored results' })
   const rowOf = title => store.locator('.row', { has: page.getByText(title, { exact: true }) })
+  await store.getByText(/The total is the whole database/).scrollIntoViewIfNeeded()
+  await screenshot(page, 'settings-store-light')
   await confirm(rowOf('consents'), 'Delete')
   await rowOf('consents').waitFor({ state: 'detached' })
   await rowOf('main').getByText(/^2 calls/).waitFor()
@@ -230,6 +256,8 @@ test("the page follows dsh's theme and language", async () => {
   await until('the dark theme', async () => (await color()) !== light)
   await dsh.rpc('settings/update', { ns: 'locale', patch: { preference: 'zh' } })
   await button(panel, '+ 添加服务器').waitFor()
+  await panel.getByText(/总量是整个数据库/).scrollIntoViewIfNeeded()
+  await screenshot(page, 'settings-store-dark')
   assert.deepEqual(page.errors.filter(error => /wasm|panel/.test(error)), [])
 })
 

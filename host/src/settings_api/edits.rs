@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::update;
 use crate::config::{CONNECTION_FIELDS, Config, Settings};
+use crate::servers::Servers;
 
 type Entry = Map<String, Value>;
 
@@ -36,9 +37,13 @@ pub(super) async fn set_field(
     .await
 }
 
-pub(super) async fn remove(settings: &Settings, name: String) -> Result<()> {
+/// Its OAuth tokens go with it, since afterwards nothing could sign it out.
+pub(super) async fn remove(settings: &Settings, servers: &Servers, name: String) -> Result<()> {
     let in_row = find(&settings.row()["servers"], &name).is_some();
     ensure!(!in_row, "{name} is in dsh's row; remove it there");
+    if servers.is_signed_in(&name) {
+        servers.sign_out(&name).await?;
+    }
     update(settings, move |saved| {
         servers_of(saved)?.retain(|server| server["serverName"] != *name);
         Ok(())

@@ -128,7 +128,7 @@ impl SettingsApi {
             Request::SetServerField { name, field, value } => {
                 edits::set_field(settings, name, field, value).await?;
             }
-            Request::RemoveServer { name } => edits::remove(settings, name).await?,
+            Request::RemoveServer { name } => edits::remove(settings, &host.servers, name).await?,
             Request::Import { source, names } => import::add(settings, link, source, names).await?,
             Request::RevokeConsent { consent } => {
                 host.apps.revoke_consent(&consent.identity, &consent.kind).await?;

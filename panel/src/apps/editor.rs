@@ -29,6 +29,7 @@ struct Input {
 }
 
 struct Editor {
+    server: Option<ReadSignal<Server>>,
     previous: Option<String>,
     entry: Map<String, Value>,
     inputs: Vec<Input>,
@@ -36,7 +37,10 @@ struct Editor {
 }
 
 /// Edits `server`, or makes a new one.
-pub(super) fn editor(server: Option<Server>, close: impl Fn() + Copy + 'static) -> View {
+pub(super) fn editor(
+    server: Option<ReadSignal<Server>>,
+    close: impl Fn() + Copy + 'static,
+) -> View {
     let editor = Rc::new(Editor::new(server));
     let transport = editor.transport;
     let error = create_signal(String::new());
@@ -54,9 +58,10 @@ pub(super) fn editor(server: Option<Server>, close: impl Fn() + Copy + 'static) 
 }
 
 impl Editor {
-    fn new(server: Option<Server>) -> Self {
+    fn new(server: Option<ReadSignal<Server>>) -> Self {
         use Format::{Line, Lines, Number, Pairs};
         let (previous, mut entry, locked) = server
+            .map(|server| server.get_clone())
             .map(|server| (Some(server.name), server.entry, server.locked))
             .unwrap_or_default();
         let implied = if entry.contains_key("url") { HTTP } else { STDIO };
@@ -107,11 +112,16 @@ impl Editor {
             input("toolCallTimeoutMs", t("Timeout in ms", "超时（毫秒）"), Number, None),
             input("csp", t("Content security policy", "内容安全策略"), Line, None),
         ];
-        Self { previous, entry, transport: inputs[1].text, inputs }
+        Self { server, previous, entry, transport: inputs[1].text, inputs }
     }
 
     fn request(&self) -> Result<Request, String> {
         let mut entry = self.entry.clone();
+        // The card's switches may have been used while the form was open.
+        let now = self.server.map(|server| server.get_clone().entry).unwrap_or_default();
+        for field in ["enabled", "disabledTools"] {
+            draft::set(&mut entry, field, draft::get(&now, field).clone());
+        }
         for input in &self.inputs {
             let text = input.text.get_clone();
             if input.only.is_some_and(|only| self.transport.with(|now| now != only)) {

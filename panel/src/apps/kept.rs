@@ -73,8 +73,11 @@ fn store(kept: ReadSignal<Kept>, error: Signal<String>) -> View {
     let total = row(
         move || size(kept.with(|kept| kept.bytes)),
         t(
-            "Results that bring an App back in an old chat. Without them, its text remains.",
-            "用于在旧对话中恢复应用的结果。删除后仅保留文字。",
+            "Results that bring an App back in an old chat. Without them, its text remains. \
+             The total is the whole database, with the Apps' pages and saved data. A session \
+             counts only its calls, including those that it shares with a fork.",
+            "用于在旧对话中恢复应用的结果。删除后仅保留文字。总量是整个数据库的大小，含应用的页面及其保存的数据；\
+             各会话只计算其调用，含与分支会话共用的调用。",
         ),
         (choice(ages, days).attr("aria-label", t("Age", "时间范围")), delete(Box::new(older))),
     );

@@ -1,7 +1,7 @@
 //! One server's card.
 
 use porthole_panel_api::{App, Request, Server, ServerDetails, State, Tool};
-use serde_json::{Value, json};
+use serde_json::Value;
 use sycamore::prelude::*;
 use sycamore::web::tags::{self, HtmlButton};
 
@@ -146,7 +146,7 @@ impl Card {
         let tools = move || self.server.with(|server| server.tools.clone());
         View::from((
             block("actions", actions),
-            when(move || editing.get(), move || editor(Some(self.server.get_clone()), close)),
+            when(move || editing.get(), move || editor(Some(self.server), close)),
             when(move || !tools().is_empty(), || tags::h4().children(t("Tools", "工具"))),
             list(tools, |tool| tool.name.clone(), move |tool| self.tool(tool)),
             self.details(),
@@ -156,11 +156,11 @@ impl Card {
     fn tool(self, tool: ReadSignal<Tool>) -> View {
         let name = tool.with(|tool| tool.name.clone());
         let set = move |on: bool| {
-            let name = json!(tool.with(|tool| tool.name.clone()));
+            let Tool { name, public_name, .. } = tool.get_clone();
             let listed = self.server.with(|server| server.entry.get("disabledTools").cloned());
             let mut off = listed.and_then(|list| list.as_array().cloned()).unwrap_or_default();
-            off.retain(|other| *other != name);
-            off.extend((!on).then_some(name));
+            off.retain(|other| *other != name && *other != public_name);
+            off.extend((!on).then(|| name.into()));
             self.set("disabledTools", off.into());
         };
         row(
