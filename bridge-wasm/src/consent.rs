@@ -1,6 +1,8 @@
 //! Asks the user whether an App may do something.
 
-use porthole_protocol::api::{ConsentKind, Prompt};
+use porthole_browser::{list, text};
+use porthole_protocol::api::ConsentKind;
+use wasm_bindgen::JsValue;
 
 use crate::dialog::Dialog;
 use crate::dom::{add, attribute, tr};
@@ -11,9 +13,10 @@ pub(crate) const ALLOW: &str = "allow";
 pub(crate) const DENY: &str = "deny";
 const ALWAYS: &str = "always";
 
-/// A dialog that names the App and shows the content.
-pub(crate) fn dialog(page: &Page, prompt: &Prompt) -> Dialog {
-    let heading = match prompt.kind {
+/// A dialog that names the App and shows the content. The error is the cause, for the user.
+pub(crate) fn dialog(page: &Page, prompt: &JsValue) -> Result<Dialog, String> {
+    let kind = ConsentKind::from_name(&text(prompt, "kind"));
+    let heading = match kind.ok_or("Porthole was updated; reload this page")? {
         ConsentKind::Message => tr("Send this message to the chat?", "将此消息发送到对话？"),
         ConsentKind::Link => tr("Open this link?", "打开此链接？"),
         ConsentKind::Download => tr("Download these files?", "下载这些文件？"),
@@ -31,23 +34,24 @@ pub(crate) fn dialog(page: &Page, prompt: &Prompt) -> Dialog {
     };
     let dialog = Dialog::new(page, "alertdialog", heading);
     // The server's name is the user's own word, so it comes before the App's.
-    let asker =
-        [tr("Server ", "服务器 "), &prompt.server, tr(", App ", "，应用 "), &prompt.title].concat();
+    let (server, title) = (text(prompt, "server"), text(prompt, "title"));
+    let asker = [tr("Server ", "服务器 "), &server, tr(", App ", "，应用 "), &title].concat();
     add(&dialog.form, "div", "porthole-title porthole-note", &asker);
-    if !prompt.text.is_empty() {
-        add(&dialog.form, "pre", "", &prompt.text);
+    let content = text(prompt, "text");
+    if !content.is_empty() {
+        add(&dialog.form, "pre", "", &content);
     }
-    for image in &prompt.images {
+    for image in list(prompt, "images") {
         let element = add(&dialog.form, "img", "", "");
         attribute(&element, "alt", tr("An image from the App", "来自应用的图片"));
-        attribute(&element, "src", image);
+        attribute(&element, "src", &image.as_string().unwrap_or_default());
     }
     dialog.add_buttons(&[
         (ALLOW, tr("Allow", "允许")),
         (ALWAYS, tr("Always allow", "始终允许")),
         (DENY, tr("Deny", "拒绝")),
     ]);
-    dialog
+    Ok(dialog)
 }
 
 /// Closing the dialog in any other way denies.

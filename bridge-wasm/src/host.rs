@@ -1,9 +1,7 @@
-//! Requests to the host, over the page's connection.
+//! Requests to the host, over the page's connection. `protocol/src/api.rs` has the answers' members.
 
-use js_sys::{Function, Promise};
-use porthole_browser::text;
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use js_sys::{Function, Map, Promise};
+use porthole_browser::{get, list, object, text};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 
@@ -23,10 +21,6 @@ extern "C" {
     ) -> Function;
 }
 
-/// JSON that the bridge passes on unread.
-#[derive(Clone, Deserialize)]
-pub(crate) struct Json(#[serde(with = "serde_wasm_bindgen::preserve")] pub(crate) JsValue);
-
 impl Connection {
     /// Sends at once, so requests leave in the order of these calls. The error is the cause, for the user.
     pub(crate) fn request(
@@ -38,13 +32,22 @@ impl Connection {
         async { answer.await.map_err(|error| text(&error, "message")) }
     }
 
-    /// Sends a request whose answer and failure change nothing.
-    pub(crate) fn tell(&self, method: &str, params: JsValue) {
-        drop(self.request(method, params));
+    /// Gives a handle back. Its answer and failure change nothing.
+    pub(crate) fn close_view(&self, handle: JsValue) {
+        drop(self.request("view/close", object! { "handle": handle }));
     }
-}
 
-pub(crate) fn read<T: DeserializeOwned>(answer: JsValue) -> Result<T, String> {
-    serde_wasm_bindgen::from_value(answer)
-        .map_err(|_| "Porthole was updated; reload this page".into())
+    /// One of the catalogue's lists.
+    pub(crate) fn catalog(&self, name: &str) -> Vec<JsValue> {
+        list(&get(self, "catalog"), name)
+    }
+
+    /// Takes the View that the host has opened for this call unasked, if there is one.
+    pub(crate) fn take_ahead(&self, call: &JsValue) -> Option<JsValue> {
+        let ahead: Map = get(self, "ahead").unchecked_into();
+        let key = [&text(call, "session"), " ", &text(&get(call, "meta"), "ref")].concat().into();
+        let opened = ahead.get(&key);
+        // A tab that was frozen reads old pushes, whose View state may have changed since.
+        (get(call, "isNew").is_truthy() && ahead.delete(&key)).then_some(opened)
+    }
 }

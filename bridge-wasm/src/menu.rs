@@ -51,7 +51,7 @@ impl Menu {
     pub(crate) fn draw(&self, page: &Page) {
         self.label.set_text_content(Some(tr("Apps", "应用")));
         let has_apps = page.apps().iter().any(|app| app.session == self.session);
-        dom::flag(&self.root, "hidden", !has_apps && page.catalog().entrypoints.is_empty());
+        dom::flag(&self.root, "hidden", !has_apps && page.host.catalog("entrypoints").is_empty());
     }
 
     pub(crate) fn reveal(&self) {
@@ -98,9 +98,10 @@ fn fill(page: &Page, list: &Element, button: &Element, session: &str) {
             tr("Side panel", "侧边栏"),
         );
     }
-    for entrypoint in page.catalog().entrypoints {
-        let row = row(&entrypoint.title, &entrypoint.server);
-        add_button(&row, "porthole-tool", &["run ", &entrypoint.tool].concat(), tr("Open", "打开"));
+    for entrypoint in page.host.catalog("entrypoints") {
+        let row = row(&text(&entrypoint, "title"), &text(&entrypoint, "server"));
+        let action = ["run ", &text(&entrypoint, "tool")].concat();
+        add_button(&row, "porthole-tool", &action, tr("Open", "打开"));
     }
 }
 

@@ -6,7 +6,6 @@ use std::rc::Rc;
 use gloo_events::{EventListener, EventListenerOptions};
 use js_sys::{Array, Function};
 use porthole_browser::{get, object, text};
-use porthole_protocol::api::PageCatalog;
 use porthole_protocol::limits::MAX_LIVE_VIEWS;
 use wasm_bindgen::prelude::*;
 use web_sys::{Element, Event, IntersectionObserver, IntersectionObserverEntry, ResizeObserver};
@@ -15,7 +14,7 @@ use crate::app::{App, Place};
 use crate::dom::{self, document};
 use crate::frames::Frames;
 use crate::heights::Heights;
-use crate::host::{self, Connection};
+use crate::host::Connection;
 use crate::menu::Menu;
 use crate::questions::Questions;
 use crate::theme::Theme;
@@ -177,10 +176,6 @@ impl Page {
         get(&self.hooks, name).dyn_into().ok()
     }
 
-    pub(crate) fn catalog(&self) -> PageCatalog {
-        host::read(get(&self.host, "catalog")).unwrap_or_default()
-    }
-
     /// Tears down the least recently seen Views that are off screen, until the limit holds.
     pub(crate) fn enforce_limit(&self) {
         let mut live = self.apps();
@@ -209,6 +204,7 @@ impl Page {
                 }
                 ("disconnected", Some(view)) => view.unbind(),
                 ("connected", _) => app.handle_reconnection(),
+                ("view/ahead", None) => app.start_if_wanted(),
                 _ => {}
             }
         }

@@ -2,8 +2,13 @@
 //!
 //! Payloads stay in JavaScript's memory: wasm reads only the members that it decides by.
 
-use js_sys::{Object, Reflect};
-use wasm_bindgen::JsValue;
+use js_sys::{Array, Object, Reflect};
+use wasm_bindgen::{JsCast, JsValue};
+
+/// A third of the size of the default allocator.
+#[cfg(target_family = "wasm")]
+#[global_allocator]
+static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
 
 /// Builds a JavaScript object, such as `object! { "id": 7 }`.
 #[macro_export]
@@ -35,6 +40,11 @@ pub fn text(object: &JsValue, key: &str) -> String {
     get(object, key).as_string().unwrap_or_default()
 }
 
+/// A member's items. There are none unless the member is an array.
+pub fn list(object: &JsValue, key: &str) -> Vec<JsValue> {
+    get(object, key).dyn_ref::<Array>().map(Array::to_vec).unwrap_or_default()
+}
+
 /// Sets a member of an object of our own.
 pub fn set(object: &JsValue, key: &str, value: &JsValue) {
     let _ = Reflect::set(object, &key.into(), value);
@@ -43,6 +53,11 @@ pub fn set(object: &JsValue, key: &str, value: &JsValue) {
 /// Whether a message claims to be JSON-RPC. Others, such as those of extensions, are not ours.
 pub fn is_rpc(message: &JsValue) -> bool {
     text(message, "jsonrpc") == "2.0"
+}
+
+/// Whether a value can be a request's id.
+pub fn is_id(id: &JsValue) -> bool {
+    id.is_string() || id.as_f64().is_some()
 }
 
 /// A notification.

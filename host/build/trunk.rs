@@ -64,9 +64,12 @@ impl WebCrate {
 
     /// Returns their digest.
     fn watch_inputs(&self, workspace: &Path) -> Result<String> {
-        let extra = if self.product == Product::Page { "Trunk.toml" } else { "protocol" };
+        let extra: &[&str] = match self.product {
+            Product::Module => &["browser", "protocol"],
+            Product::Page => &["Trunk.toml"],
+        };
         let mut inputs = Vec::new();
-        for input in SHARED_INPUTS.iter().chain([&self.folder, &extra]) {
+        for input in SHARED_INPUTS.iter().chain(extra).chain([&self.folder]) {
             files::watch(&workspace.join(input));
             inputs.extend(files::below(&workspace.join(input))?);
         }

@@ -1,25 +1,31 @@
 //! What the host answers a page. `docs/api.md` lists the operations.
 //!
-//! `J` is JSON that passes through unread: raw text in the host, a JavaScript value in the page.
+//! The bridge reads these as JavaScript values, by their members' names. serde would add a quarter to its size.
+
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use crate::csp::Dropped;
 
+/// JSON that passes through unread.
+pub type Json = Arc<RawValue>;
+
 /// The answer to `view/open`.
-#[derive(Deserialize, Serialize)]
+#[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Opening<J> {
+pub enum Opening {
     /// Ask the user, then open again with the answer added.
     Ask(Prompt),
     /// The View may load.
-    Opened(Box<Opened<J>>),
+    Opened(Box<Opened>),
 }
 
 /// Everything that a page needs to load one View.
-#[derive(Deserialize, Serialize)]
+#[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Opened<J> {
+pub struct Opened {
     /// Names this View in later operations. It is bound to one server, session and call.
     pub handle: String,
     /// The server's name.
@@ -49,13 +55,35 @@ pub struct Opened<J> {
     /// Whether the View may see arguments before the call is allowed.
     pub partial_input: bool,
     /// The handshake's `hostCapabilities`.
-    pub capabilities: J,
+    pub capabilities: Json,
     /// The host context's `toolInfo`.
-    pub tool_info: Option<J>,
+    pub tool_info: Option<Json>,
     /// What the View last saved with `ui/set-view-state`.
-    pub state: Option<J>,
+    pub state: Option<Json>,
     /// The model context that the View has set, as text.
     pub context: Option<String>,
+    /// The call, if it has ended and is small. Otherwise the page asks for its input and outcome.
+    pub ended: Option<Ended>,
+}
+
+/// All that a View is told of a call that has ended.
+#[derive(Clone, Serialize)]
+pub struct Ended {
+    /// The arguments, unless the call never ran.
+    pub input: Option<Json>,
+    /// How it ended.
+    pub outcome: Outcome,
+}
+
+impl Ended {
+    /// A larger call comes in answers of its own, so that its View can load meanwhile.
+    pub fn is_small(&self) -> bool {
+        let outcome = match &self.outcome {
+            Outcome::Result(result) => result.get(),
+            Outcome::Cancelled(reason) => reason,
+        };
+        self.input.as_ref().map_or(0, |input| input.get().len()) + outcome.len() <= 256 << 10
+    }
 }
 
 /// Where a View is shown, in the specification's terms.
@@ -90,17 +118,17 @@ impl DisplayMode {
 }
 
 /// The answer to `view/outcome`.
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Outcome<J> {
+pub enum Outcome {
     /// The whole `CallToolResult`.
-    Result(J),
+    Result(Json),
     /// Why there is none.
     Cancelled(String),
 }
 
 /// The answer to `view/send`: what became of one message of a View.
-#[derive(Deserialize, Serialize)]
+#[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Handled<J> {
     /// Ask the user, then send the message again with the answer.
@@ -115,7 +143,7 @@ pub enum Handled<J> {
 }
 
 /// Something that the host has allowed and the page carries out.
-#[derive(Debug, Deserialize, PartialEq, Serialize)]
+#[derive(Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Effect {
     /// Open this URL in a new tab.
@@ -132,7 +160,7 @@ pub enum Effect {
 }
 
 /// A question for the user.
-#[derive(Debug, Deserialize, Serialize)]
+#[derive(Debug, Serialize)]
 pub struct Prompt {
     /// What the App wants.
     pub kind: ConsentKind,
@@ -169,6 +197,14 @@ pub enum ConsentKind {
 }
 
 impl ConsentKind {
+    /// The kind with this name, if it is one.
+    pub fn from_name(name: &str) -> Option<Self> {
+        use ConsentKind::*;
+        [Message, Link, Download, Sampling, Network, Camera, Microphone, Geolocation]
+            .into_iter()
+            .find(|kind| kind.name() == name)
+    }
+
     /// Its name on the wire and in the store.
     pub fn name(self) -> &'static str {
         match self {
@@ -197,7 +233,7 @@ pub enum Answer {
 }
 
 /// The answer to `catalog`, pushed again whenever it changes.
-#[derive(Debug, Default, Deserialize, PartialEq, Serialize)]
+#[derive(Debug, Default, PartialEq, Serialize)]
 pub struct PageCatalog {
     /// The public names of the model's tools that have a View.
     pub apps: Vec<String>,
@@ -208,7 +244,7 @@ pub struct PageCatalog {
 }
 
 /// An App that the user can open.
-#[derive(Debug, Deserialize, PartialEq, Serialize)]
+#[derive(Debug, PartialEq, Serialize)]
 pub struct Entrypoint {
     /// The tool's public name.
     pub tool: String,
@@ -219,7 +255,7 @@ pub struct Entrypoint {
 }
 
 /// An MCP elicitation, ready to draw.
-#[derive(Debug, Deserialize, PartialEq, Serialize)]
+#[derive(Debug, PartialEq, Serialize)]
 pub struct Question {
     /// Names it in `question/answer`.
     pub id: String,
@@ -234,7 +270,7 @@ pub struct Question {
 }
 
 /// One control of a [`Question`]'s form.
-#[derive(Debug, Deserialize, PartialEq, Serialize)]
+#[derive(Debug, PartialEq, Serialize)]
 pub struct Field {
     /// The label.
     pub title: String,

@@ -73,7 +73,7 @@ pub struct Policy {
 }
 
 /// A declared entry that is not in the policy.
-#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Dropped {
     /// The entry as declared.
     pub entry: String,

@@ -16,7 +16,10 @@ pub struct Lifecycle {
 enum Phase {
     #[default]
     Loading,
-    Initializing,
+    /// The proxy will answer the first handshake, and then send this much.
+    Prepared(Told),
+    /// Once the handshake is complete, the proxy sends this much.
+    Initializing(Told),
     Ready(Told),
     Closing,
 }
@@ -58,23 +61,39 @@ pub enum Due {
 }
 
 impl Lifecycle {
-    /// The View asked to initialize. A second request means that it reloaded, so it is told everything again.
-    pub fn handle_initialize(&mut self) {
-        if self.phase != Phase::Closing {
-            self.phase = Phase::Initializing;
+    /// Hands the first handshake to the proxy. Gives what the proxy must send once that is complete,
+    /// or nothing if the View has begun a handshake already.
+    pub fn prepare(&mut self) -> Option<Vec<Due>> {
+        if !matches!(self.phase, Phase::Loading | Phase::Prepared(_)) {
+            return None;
         }
+        let mut told = Told::Nothing;
+        let dues = std::iter::from_fn(|| told.advance(self.has_input, self.ending)).collect();
+        self.phase = Phase::Prepared(told);
+        Some(dues)
+    }
+
+    /// The View asked to initialize. Returns whether the proxy has answered.
+    ///
+    /// A second request means that the View reloaded, so it is told everything again.
+    pub fn handle_initialize(&mut self) -> bool {
         if self.partial == Partial::Sent {
             self.partial = Partial::Unsent;
         }
+        let is_answered = matches!(self.phase, Phase::Prepared(_));
+        self.phase = match self.phase {
+            Phase::Closing => Phase::Closing,
+            Phase::Prepared(told) => Phase::Initializing(told),
+            _ => Phase::Initializing(Told::Nothing),
+        };
+        is_answered
     }
 
     /// The View confirmed the handshake. Returns whether that made it ready.
     pub fn handle_initialized(&mut self) -> bool {
-        let completes = self.phase == Phase::Initializing;
-        if completes {
-            self.phase = Phase::Ready(Told::Nothing);
-        }
-        completes
+        let Phase::Initializing(told) = self.phase else { return false };
+        self.phase = Phase::Ready(told);
+        true
     }
 
     /// The model streamed more of the arguments.
@@ -110,19 +129,28 @@ impl Lifecycle {
     /// The next notification to send.
     pub fn poll_send(&mut self) -> Option<Due> {
         let Phase::Ready(told) = &mut self.phase else { return None };
-        let (due, now_told) = match (*told, self.ending) {
-            (Told::Nothing, _) if self.has_input => (Due::Input, Told::Input),
-            (Told::Nothing, Some(Ending::Cancelled)) => {
-                (Due::End(Ending::Cancelled), Told::Everything)
+        if let Some(due) = told.advance(self.has_input, self.ending) {
+            return Some(due);
+        }
+        let is_streaming = *told == Told::Nothing && self.ending.is_none();
+        (is_streaming && self.partial == Partial::Unsent).then(|| {
+            self.partial = Partial::Sent;
+            Due::PartialInput
+        })
+    }
+}
+
+impl Told {
+    /// Takes the next whole part of the call, if there is one.
+    fn advance(&mut self, has_input: bool, ending: Option<Ending>) -> Option<Due> {
+        let (due, told) = match (*self, ending) {
+            (Self::Nothing, _) if has_input => (Due::Input, Self::Input),
+            (Self::Nothing, Some(ending @ Ending::Cancelled)) | (Self::Input, Some(ending)) => {
+                (Due::End(ending), Self::Everything)
             }
-            (Told::Nothing, None) if self.partial == Partial::Unsent => {
-                self.partial = Partial::Sent;
-                (Due::PartialInput, Told::Nothing)
-            }
-            (Told::Input, Some(ending)) => (Due::End(ending), Told::Everything),
             _ => return None,
         };
-        *told = now_told;
+        *self = told;
         Some(due)
     }
 }
@@ -135,6 +163,7 @@ mod tests {
 
     #[derive(Clone, Copy, Debug, PartialEq)]
     enum Event {
+        Prepare,
         Initialize,
         Initialized,
         Partial,
@@ -144,24 +173,37 @@ mod tests {
     }
     use Event::*;
 
-    fn step(view: &mut Lifecycle, event: Event) -> Vec<Due> {
-        match event {
-            Initialize => view.handle_initialize(),
-            Initialized => drop(view.handle_initialized()),
-            Partial => view.handle_partial_input(),
-            Input => view.handle_input(),
-            End(ending) => view.handle_end(ending),
-            Close => drop(view.handle_close()),
+    /// A bridge and its proxy.
+    #[derive(Default)]
+    struct Pair {
+        bridge: Lifecycle,
+        script: Vec<Due>,
+    }
+
+    impl Pair {
+        /// Gives what the View hears, from either.
+        fn step(&mut self, event: Event) -> Vec<Due> {
+            let Self { bridge, script } = self;
+            let mut heard = Vec::new();
+            match event {
+                Prepare => drop(bridge.prepare().map(|dues| *script = dues)),
+                Initialize if bridge.handle_initialize() => {}
+                Initialize => script.clear(),
+                Initialized if bridge.handle_initialized() => heard.append(script),
+                Initialized => {}
+                Partial => bridge.handle_partial_input(),
+                Input => bridge.handle_input(),
+                End(ending) => bridge.handle_end(ending),
+                Close => drop(bridge.handle_close()),
+            }
+            heard.extend(std::iter::from_fn(|| bridge.poll_send()));
+            heard
         }
-        std::iter::from_fn(|| view.poll_send()).collect()
     }
 
     fn check(events: &[Event], expected: &[Due]) {
-        let mut view = Lifecycle::default();
-        assert_eq!(
-            events.iter().flat_map(|&event| step(&mut view, event)).collect::<Vec<_>>(),
-            expected
-        );
+        let mut pair = Pair::default();
+        assert_eq!(Vec::from_iter(events.iter().flat_map(|&event| pair.step(event))), expected);
     }
 
     const RESULT: Due = Due::End(Ending::Result);
@@ -189,6 +231,18 @@ mod tests {
     }
 
     #[test]
+    fn the_bridge_sends_only_what_the_proxy_was_not_given() {
+        let mut view = Lifecycle::default();
+        view.handle_input();
+        assert_eq!(view.prepare(), Some(vec![Due::Input]));
+        view.handle_end(Ending::Result);
+        assert!(view.handle_initialize() && view.handle_initialized());
+        assert_eq!([view.poll_send(), view.poll_send()], [Some(RESULT), None]);
+        assert_eq!(view.prepare(), None);
+        assert!(!view.handle_initialize());
+    }
+
+    #[test]
     fn a_view_that_reloads_is_told_again() {
         let events = [
             Input,
@@ -208,12 +262,12 @@ mod tests {
         #[test]
         fn any_order_of_events_keeps_the_specifications_order(events in prop::collection::vec(
             prop::sample::select(vec![
-                Initialize, Initialized, Initialize, Initialized, Partial, Partial, Input,
+                Initialize, Initialized, Initialize, Initialized, Partial, Partial, Input, Prepare,
                 End(Ending::Result), End(Ending::Cancelled), Close,
             ]),
             0..24,
         )) {
-            let mut view = Lifecycle::default();
+            let mut pair = Pair::default();
             let mut heard = Vec::new();
             for (index, &event) in events.iter().enumerate() {
                 if event == Initialize {
@@ -222,7 +276,7 @@ mod tests {
                 let past = &events[..=index];
                 let handshake = past.iter().rposition(|&event| event == Initialize);
                 let open = handshake.is_some_and(|at| past[at..].contains(&Initialized)) && !past.contains(&Close);
-                let due = step(&mut view, event);
+                let due = pair.step(event);
                 prop_assert!(open || due.is_empty());
                 heard.extend(due);
                 let whole: Vec<_> = heard.iter().copied().skip_while(|&due| due == Due::PartialInput).collect();
@@ -230,7 +284,7 @@ mod tests {
                     whole[..],
                     [] | [Due::Input] | [Due::Input, Due::End(_)] | [Due::End(Ending::Cancelled)]
                 ));
-                if open && past.contains(&Input) && view.has_ended() {
+                if open && past.contains(&Input) && pair.bridge.has_ended() {
                     prop_assert!(matches!(whole.last(), Some(Due::End(_))));
                 }
             }

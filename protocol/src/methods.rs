@@ -4,7 +4,8 @@
 pub const SANDBOX_PREFIX: &str = "ui/notifications/sandbox-";
 /// The proxy can take a View. `storage` says whether the browser gives its origin a `localStorage`.
 pub const PROXY_READY: &str = "ui/notifications/sandbox-proxy-ready";
-/// Load the View at `url`, with the attributes `sandbox` and `allow`.
+/// Load the View at `url`, with the attributes `sandbox` and `allow`. If there is a `greeting`, answer the
+/// View's first `ui/initialize` with it, and send the messages of `script` once that handshake is complete.
 pub const RESOURCE_READY: &str = "ui/notifications/sandbox-resource-ready";
 /// Carry the colour `scheme` down to the View.
 pub const PROXY_SCHEME: &str = "ui/notifications/sandbox-scheme";

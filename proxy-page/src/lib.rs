@@ -4,6 +4,7 @@
 //! below keep other frames out of a View's conversation; the bridge and the host make their own.
 
 mod lane;
+mod prepared;
 
 use std::cell::RefCell;
 
@@ -52,7 +53,10 @@ fn handle_message(event: &MessageEvent) {
     }
     let method = text(&message, "method");
     match (is_view, is_bridge, method.starts_with(SANDBOX_PREFIX)) {
-        (true, _, false) => lane::route(&method, message),
+        (true, _, false) => {
+            prepared::play(&method, &message);
+            lane::route(&method, message);
+        }
         (_, true, false) => {
             if method == TEARDOWN {
                 lane::handle_teardown();
@@ -87,6 +91,7 @@ fn load_view(params: &JsValue) -> Option<()> {
         );
     }
     set_scheme(params);
+    prepared::expect_view(params);
     let frame: HtmlIFrameElement = document.create_element("iframe").ok()?.unchecked_into();
     for name in ["sandbox", "allow", "title"] {
         frame.set_attribute(name, &text(params, name)).ok()?;

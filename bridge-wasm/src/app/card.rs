@@ -4,14 +4,13 @@ use std::cell::Cell;
 use std::rc::{Rc, Weak};
 
 use gloo_events::EventListener;
-use porthole_browser::get;
-use porthole_protocol::api::Opened;
-use porthole_protocol::csp::Refusal;
+use js_sys::Array;
+use porthole_browser::{get, list, text};
+use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{Element, Event};
 
 use super::{App, Place};
 use crate::dom::{self, add, attribute, flag, tr};
-use crate::host::Json;
 
 const MAX_LOG_LINES: u32 = 200;
 
@@ -133,42 +132,21 @@ impl Card {
     }
 
     /// Starts the log afresh with what this View may reach, and what it declared in vain.
-    pub(super) fn describe(&self, opened: &Opened<Json>) {
-        flag(&self.element, "data-bare", !opened.border);
-        self.show_context(opened.context.as_deref().unwrap_or_default());
+    pub(super) fn describe(&self, opened: &JsValue) {
+        flag(&self.element, "data-bare", get(opened, "border").is_falsy());
+        self.show_context(&text(opened, "context"));
         dom::clear(&self.panes[LOG]);
-        if opened.domains.is_empty() {
+        let domains = String::from(get(opened, "domains").unchecked_ref::<Array>().join(" "));
+        if domains.is_empty() {
             self.log(tr("This App has no network access.", "此应用无法访问网络。"));
         } else {
-            self.warn(
-                &[tr("This App may reach: ", "此应用可以访问："), &opened.domains.join(" ")]
-                    .concat(),
-            );
+            self.warn(&[tr("This App may reach: ", "此应用可以访问："), &domains].concat());
         }
-        self.log(&["CSP: ", &opened.csp].concat());
-        for dropped in &opened.dropped {
-            let why = match dropped.refusal {
-                Refusal::Malformed => tr(
-                    "it is not an http, https, ws or wss origin",
-                    "不是 http、https、ws 或 wss 源",
-                ),
-                Refusal::TooWide => tr("it would allow every host", "会放行所有主机"),
-                Refusal::Reserved => tr(
-                    "it would reach dsh, Porthole or another server",
-                    "会访问到 dsh、Porthole 或其他服务器",
-                ),
-                Refusal::Private => tr("private addresses were not allowed", "未获准访问内网地址"),
-            };
-            self.warn(
-                &[
-                    tr("Dropped from the CSP: ", "已从 CSP 中移除："),
-                    &dropped.entry,
-                    " (",
-                    why,
-                    ")",
-                ]
-                .concat(),
-            );
+        self.log(&["CSP: ", &text(opened, "csp")].concat());
+        for dropped in list(opened, "dropped") {
+            let heading = tr("Dropped from the CSP: ", "已从 CSP 中移除：");
+            let why = explain_refusal(&text(&dropped, "refusal"));
+            self.warn(&[heading, &text(&dropped, "entry"), " (", why, ")"].concat());
         }
     }
 
@@ -245,6 +223,18 @@ fn drag_by(bar: &Element, card: &Element) -> [EventListener; 2] {
             }
         }),
     ]
+}
+
+fn explain_refusal(refusal: &str) -> &'static str {
+    match refusal {
+        "tooWide" => tr("it would allow every host", "会放行所有主机"),
+        "reserved" => tr(
+            "it would reach dsh, Porthole or another server",
+            "会访问到 dsh、Porthole 或其他服务器",
+        ),
+        "private" => tr("private addresses were not allowed", "未获准访问内网地址"),
+        _ => tr("it is not an http, https, ws or wss origin", "不是 http、https、ws 或 wss 源"),
+    }
 }
 
 fn label(app: &App, action: &str) -> &'static str {

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use gloo_timers::callback::Timeout;
 use js_sys::Array;
-use porthole_browser::{get, object};
-use porthole_protocol::api::{Opened, Opening};
+use porthole_browser::{get, object, text};
+use porthole_protocol::api::DisplayMode;
 use porthole_protocol::limits::TEARDOWN_TIMEOUT;
 use wasm_bindgen::JsValue;
 use wasm_bindgen_futures::spawn_local;
@@ -13,7 +13,6 @@ use wasm_bindgen_futures::spawn_local;
 use super::{App, Place};
 use crate::consent::{self, ALLOW, DENY};
 use crate::dom::tr;
-use crate::host::{self, Json};
 use crate::view::View;
 
 #[derive(Default)]
@@ -40,12 +39,23 @@ impl App {
 
     pub(crate) fn start_if_wanted(self: &Rc<Self>) {
         let call = self.call();
+        let is_idle = matches!(*self.state.borrow(), State::Idle);
+        let is_waiting = is_idle || (self.is_running() && self.prompt.borrow().is_none());
+        if self.is_unopened()
+            && is_waiting
+            && let Some(opened) = self.page.host.take_ahead(&call)
+        {
+            self.card();
+            self.arrange();
+            self.launch(opened, true);
+            return self.page.enforce_limit();
+        }
         // A side panel that the page restored may name an App before the chat has described it.
         let is_known = get(&call, "tool").is_string() || get(&call, "meta").is_object();
         // A running call is at the chat's end, and cannot wait a frame to be seen there.
         let is_wanted =
             self.unseen_since().is_none() || (!self.is_logged() && self.card.get().is_none());
-        if is_known && is_wanted && matches!(*self.state.borrow(), State::Idle) {
+        if is_known && is_wanted && is_idle {
             self.start();
         }
     }
@@ -106,8 +116,8 @@ impl App {
             let is_current = app.view().is_some_and(|current| Rc::ptr_eq(&current, &view));
             match opened {
                 Ok(opened) if !is_current => app.close_handle(&opened),
-                Ok(opened) if opened.origin == view.opened.origin => {
-                    view.bind(opened.handle, was_logged)
+                Ok(opened) if get(&opened, "origin") == get(&view.opened, "origin") => {
+                    view.bind(&opened, was_logged)
                 }
                 Ok(opened) => {
                     app.close_handle(&opened);
@@ -163,14 +173,13 @@ impl App {
         self.state.replace(State::Opening(token.clone()));
         let app = self.clone();
         let was_logged = self.is_logged();
-        let is_first = self.card.get().is_none();
         let is_fresh = self.wants_fresh_html.take();
         self.card();
         spawn_local(async move {
             let opened = app.open(is_fresh).await;
             let is_current = matches!(&*app.state.borrow(), State::Opening(current) if Rc::ptr_eq(current, &token));
             match opened {
-                Ok(opened) if is_current => app.launch(opened, was_logged, is_first),
+                Ok(opened) if is_current => app.launch(opened, was_logged),
                 Ok(opened) => app.close_handle(&opened),
                 Err(reason) if is_current => app.fail(reason),
                 Err(_) => {}
@@ -180,31 +189,22 @@ impl App {
         self.page.enforce_limit();
     }
 
-    async fn open(&self, is_fresh: bool) -> Result<Opened<Json>, String> {
+    async fn open(&self, is_fresh: bool) -> Result<JsValue, String> {
         // "Always" is said once. Said again after a reconnection, it would undo a revocation.
         let answers = self.answers.borrow().slice(0, u32::MAX);
         loop {
             let params = object! { "call": self.call(), "answers": &answers, "fresh": is_fresh };
             let answer = self.page.host.request("view/open", params).await?;
-            let prompt = match host::read(answer.clone())? {
-                Opening::Opened(opened) => {
-                    self.page.hook("opened").map(|hook| {
-                        hook.call2(
-                            &JsValue::NULL,
-                            &self.key.as_str().into(),
-                            &get(&answer, "opened"),
-                        )
-                    });
-                    return Ok(*opened);
-                }
-                Opening::Ask(prompt) => prompt,
-            };
-            let dialog = consent::dialog(&self.page, &prompt);
+            let (opened, prompt) = (get(&answer, "opened"), get(&answer, "ask"));
+            if opened.is_object() {
+                return Ok(opened);
+            }
+            let dialog = consent::dialog(&self.page, &prompt)?;
             let button = dialog.answer();
             self.prompt.replace(Some(dialog));
             let answer = consent::answer_of(&button.await);
             self.prompt.take();
-            let pair = |answer: &str| Array::of2(&prompt.kind.name().into(), &answer.into());
+            let pair = |answer: &str| Array::of2(&get(&prompt, "kind"), &answer.into());
             answers.push(&pair(answer));
             self.answers.borrow().push(&pair(if answer == DENY { DENY } else { ALLOW }));
             if !self.is_running() {
@@ -213,25 +213,31 @@ impl App {
         }
     }
 
-    fn launch(self: &Rc<Self>, opened: Opened<Json>, was_logged: bool, is_first: bool) {
-        self.names.replace(Some((opened.title.clone(), opened.server.clone())));
-        self.card().describe(&opened);
+    fn launch(self: &Rc<Self>, opened: JsValue, was_logged: bool) {
+        let hook = self.page.hook("opened");
+        hook.map(|hook| hook.call2(&JsValue::NULL, &self.key.as_str().into(), &opened));
         // Only a call that the user watches arrive may take more room than its place in the chat.
-        let preferred =
-            opened.preferred_mode.filter(|_| is_first && get(&self.call(), "isNew").is_truthy());
-        let handle = opened.handle.clone();
-        let Some(view) = View::new(self, opened, preferred) else {
-            self.page.host.tell("view/close", object! { "handle": handle });
+        let preferred = DisplayMode::from_name(&text(&opened, "preferredMode"))
+            .filter(|_| self.is_unopened() && get(&self.call(), "isNew").is_truthy());
+        self.names.replace(Some((text(&opened, "title"), text(&opened, "server"))));
+        self.card().describe(&opened);
+        let Some(view) = View::new(self, opened.clone(), preferred) else {
+            self.close_handle(&opened);
             return self.fail(tr("the browser refused its frames", "浏览器拒绝创建框架").into());
         };
         self.state.replace(State::Live(view.clone()));
-        view.bind(handle, was_logged);
+        view.bind(&opened, was_logged);
         view.begin();
         self.draw();
     }
 
-    fn close_handle(&self, opened: &Opened<Json>) {
-        self.page.host.tell("view/close", object! { "handle": &opened.handle });
+    /// Whether it has yet to have its first View.
+    fn is_unopened(&self) -> bool {
+        self.names.borrow().is_none()
+    }
+
+    fn close_handle(&self, opened: &JsValue) {
+        self.page.host.close_view(get(opened, "handle"));
     }
 
     fn stop(self: &Rc<Self>, next: State) {

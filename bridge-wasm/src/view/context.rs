@@ -27,7 +27,7 @@ impl View {
         self.told.replace(live.clone());
         let is_desktop = !dom::window().origin().starts_with("http");
         let fixed = object! {
-            "toolInfo": self.opened.tool_info.clone().map(|info| info.0),
+            "toolInfo": Some(get(&self.opened, "toolInfo")).filter(JsValue::is_object),
             "availableDisplayModes": DisplayMode::ALL.iter().map(|mode| JsValue::from(mode.name())).collect::<Array>(),
             "timeZone": TIME_ZONE.with(Clone::clone),
             "userAgent": concat!("porthole/", env!("CARGO_PKG_VERSION")),

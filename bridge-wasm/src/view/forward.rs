@@ -4,20 +4,20 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use js_sys::Array;
-use porthole_browser::{failure, get, notification, object, set, success, text};
-use porthole_protocol::api::{Effect, Handled, Prompt};
+use porthole_browser::{failure, get, list, notification, object, set, success, text};
 use porthole_protocol::limits::MAX_VIEW_REQUESTS;
 use porthole_protocol::methods::{CANCELLED, PROXY_LANE, REFUSED};
 use wasm_bindgen::JsValue;
 use wasm_bindgen_futures::spawn_local;
 
 use super::View;
+use super::messages::line;
 use crate::app::App;
 use crate::consent::{self, DENY};
 use crate::dialog::Dialog;
 use crate::dom::tr;
 use crate::effects;
-use crate::host::{self, Connection, Json};
+use crate::host::Connection;
 
 /// Prompts that one View may have waiting, and denials in a row after which it may ask no more.
 /// Dialogs are modal, so without this a View could keep the user from the page.
@@ -59,7 +59,7 @@ impl Forwarding {
         if let Binding::Bound(handle) =
             self.binding.replace(Binding::Lost("this View is closed".into()))
         {
-            host.tell("view/close", object! { "handle": handle });
+            host.close_view(handle.into());
         }
     }
 
@@ -172,7 +172,7 @@ impl View {
             match reply {
                 _ if view.document.get() != document && document > 0 => {}
                 Ok(Some(reply)) => {
-                    view.note_reply(&method, &params, &reply);
+                    view.note_reply(&message, &reply);
                     view.post(&reply);
                 }
                 Ok(None) => {}
@@ -197,66 +197,63 @@ impl View {
     async fn complete(
         &self,
         message: &JsValue,
-        mut answer: Result<JsValue, String>,
+        answer: Result<JsValue, String>,
     ) -> Result<Option<JsValue>, String> {
-        loop {
-            match host::read::<Handled<Json>>(answer?)? {
-                Handled::Ask(prompt) => {
-                    let Some(consent) = self.ask_user(get(message, "id"), &prompt).await else {
-                        return Ok(None);
-                    };
-                    answer = self
-                        .ask("view/send", object! { "message": message, "answer": consent })
-                        .await;
-                }
-                Handled::Done { reply, effects } => {
-                    for effect in effects {
-                        match effect {
-                            Effect::OpenLink(url) => effects::open_link(&url),
-                            Effect::ShowContext(text) => self.show_context(&text),
-                            Effect::Download { name, base64 }
-                                if effects::download(&name, &base64).await.is_err() =>
-                            {
-                                return Ok(Some(success(
-                                    get(message, "id"),
-                                    object! { "isError": true },
-                                )));
-                            }
-                            Effect::Download { .. } => {}
-                        }
-                    }
-                    return Ok(reply.map(|reply| reply.0));
-                }
+        let mut answer = answer?;
+        while !get(&answer, "done").is_object() {
+            let Some(consent) = self.ask_user(get(message, "id"), &get(&answer, "ask")).await?
+            else {
+                return Ok(None);
+            };
+            answer =
+                self.ask("view/send", object! { "message": message, "answer": consent }).await?;
+        }
+        let done = get(&answer, "done");
+        for effect in list(&done, "effects") {
+            get(&effect, "openLink").as_string().inspect(|url| effects::open_link(url));
+            get(&effect, "showContext").as_string().inspect(|text| self.show_context(text));
+            let file = get(&effect, "download");
+            if file.is_object()
+                && effects::download(&text(&file, "name"), &text(&file, "base64")).await.is_err()
+            {
+                return Ok(Some(success(get(message, "id"), object! { "isError": true })));
             }
         }
+        Ok(Some(get(&done, "reply")).filter(JsValue::is_object))
     }
 
     /// Gives nothing if the request was taken back meanwhile.
-    async fn ask_user(&self, id: JsValue, prompt: &Prompt) -> Option<&'static str> {
+    async fn ask_user(
+        &self,
+        id: JsValue,
+        prompt: &JsValue,
+    ) -> Result<Option<&'static str>, String> {
         let Forwarding { prompts, denials, .. } = &self.forwarding;
         if prompts.borrow().len() >= MAX_PROMPTS
             || denials.get() >= MAX_PROMPTS
             || self.frames().is_none()
         {
             self.log(tr("A request was denied unasked: this App asks too often. Reload it to be asked again.", "此应用请求过于频繁，已自动拒绝。重新加载后会再次询问。"));
-            return Some(DENY);
+            return Ok(Some(DENY));
         }
-        let dialog = consent::dialog(&self.page, prompt);
+        let dialog = consent::dialog(&self.page, prompt)?;
         let button = dialog.answer();
         prompts.borrow_mut().push((id.clone(), dialog));
         let answer = consent::answer_of(&button.await);
-        prompts.borrow().iter().find(|(other, _)| *other == id)?;
+        if !prompts.borrow().iter().any(|(other, _)| *other == id) {
+            return Ok(None);
+        }
         self.forwarding.dismiss_prompts(|other| *other == id);
         denials.set(if answer == DENY { denials.get() + 1 } else { 0 });
-        Some(answer)
+        Ok(Some(answer))
     }
 
     /// Logs a failure, and remembers subscriptions for the next handle.
-    fn note_reply(&self, method: &str, params: &JsValue, reply: &JsValue) {
-        let error = get(reply, "error");
-        match method {
+    fn note_reply(&self, request: &JsValue, reply: &JsValue) {
+        let (params, error) = (&get(request, "params"), get(reply, "error"));
+        match text(request, "method").as_str() {
             _ if error.is_object() => {
-                self.log(&format!("{method:.80}: {:.500}", text(&error, "message")))
+                self.log(&[&line(request, "method"), ": ", &line(&error, "message")].concat())
             }
             "resources/subscribe" => drop(self.subscriptions.add(&get(params, "uri"))),
             "resources/unsubscribe" => drop(self.subscriptions.delete(&get(params, "uri"))),

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use js_sys::{Array, JSON, JsString};
-use porthole_browser::{failure, get, object, set, success, text};
+use porthole_browser::{failure, get, is_id, object, set, success, text};
 use porthole_protocol::APPS_VERSION;
 use porthole_protocol::api::DisplayMode;
 use porthole_protocol::methods::{self, INVALID_PARAMS, SANDBOX_PREFIX};
@@ -25,7 +25,7 @@ impl View {
         self.trace("in", &message);
         let (id, method, params) =
             (get(&message, "id"), get(&message, "method"), get(&message, "params"));
-        let has_id = id.is_string() || id.as_f64().is_some();
+        let has_id = is_id(&id);
         match method.as_string() {
             Some(method) if method.starts_with(SANDBOX_PREFIX) => {}
             Some(method) if has_id => self.handle_request(id, &method, &params, message),
@@ -41,14 +41,10 @@ impl View {
 
     /// Whether the View has not ruled this mode out. The resource's list overrides the handshake's.
     pub(crate) fn supports(&self, mode: DisplayMode) -> bool {
-        let declared = get(&self.capabilities.borrow(), "availableDisplayModes");
-        match &self.opened.modes {
-            Some(modes) => modes.contains(&mode),
-            None if Array::is_array(&declared) => {
-                declared.unchecked_ref::<Array>().includes(&mode.name().into(), 0)
-            }
-            None => true,
-        }
+        let of_resource = get(&self.opened, "modes");
+        let of_handshake = get(&self.capabilities.borrow(), "availableDisplayModes");
+        let declared = [of_resource, of_handshake].into_iter().find(Array::is_array);
+        declared.is_none_or(|modes| modes.unchecked_ref::<Array>().includes(&mode.name().into(), 0))
     }
 
     fn handle_request(
@@ -103,12 +99,14 @@ impl View {
         } else {
             capabilities
         });
-        self.lifecycle.borrow_mut().handle_initialize();
+        let is_answered = self.lifecycle.borrow_mut().handle_initialize();
         let document = self.document.get() + 1;
         self.document.set(document);
+        if is_answered {
+            return;
+        }
         if document == 1 {
-            return self
-                .greet(id, self.opened.state.clone().map_or(JsValue::NULL, |state| state.0));
+            return self.post(&success(id, self.greeting(get(&self.opened, "state"))));
         }
         self.subscriptions.clear();
         self.forwarding.dismiss_prompts(|_| true);
@@ -116,22 +114,22 @@ impl View {
         spawn_local(async move {
             match state.await {
                 _ if view.document.get() != document => {}
-                Ok(state) => view.greet(id, state),
+                Ok(state) => view.post(&success(id, view.greeting(state))),
                 Err(cause) => view.with_app(|app| app.fail(cause)),
             }
         });
     }
 
-    fn greet(&self, id: JsValue, state: JsValue) {
+    /// The answer to `ui/initialize`.
+    pub(super) fn greeting(&self, state: JsValue) -> JsValue {
         let context = self.first_context();
         set(&context, "viewState", &state);
-        let result = object! {
+        object! {
             "protocolVersion": APPS_VERSION,
             "hostInfo": object! { "name": "porthole", "version": env!("CARGO_PKG_VERSION") },
-            "hostCapabilities": self.opened.capabilities.0.clone(),
+            "hostCapabilities": get(&self.opened, "capabilities"),
             "hostContext": context,
-        };
-        self.post(&success(id, result));
+        }
     }
 
     fn handle_initialized(self: &Rc<Self>) {
@@ -152,7 +150,7 @@ impl View {
 }
 
 /// A member as bounded text.
-fn line(params: &JsValue, key: &str) -> String {
+pub(super) fn line(params: &JsValue, key: &str) -> String {
     let value = get(params, key);
     let text = if value.is_string() {
         Ok(value.unchecked_into::<JsString>())

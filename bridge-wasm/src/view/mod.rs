@@ -1,5 +1,6 @@
 //! One running View: its frames, its handle at the host, and its place in the protocol.
 
+mod call;
 mod context;
 mod forward;
 mod messages;
@@ -8,21 +9,19 @@ use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 
 use gloo_timers::callback::Timeout;
-use js_sys::{JSON, Set};
-use porthole_browser::{get, notification, object, text};
-use porthole_protocol::api::{DisplayMode, Opened, Outcome};
-use porthole_protocol::lifecycle::{Due, Ending, Lifecycle};
+use js_sys::{Array, Set};
+use porthole_browser::{get, notification, object, set, text};
+use porthole_protocol::api::DisplayMode;
+use porthole_protocol::lifecycle::Lifecycle;
 use porthole_protocol::limits::TEARDOWN_TIMEOUT;
 use porthole_protocol::methods::{RESOURCE_READY, TEARDOWN};
-use porthole_protocol::partial_json;
 use wasm_bindgen::JsValue;
 use wasm_bindgen_futures::spawn_local;
 
-use self::forward::{Binding, Forwarding};
+use self::forward::Forwarding;
 use crate::app::App;
 use crate::dom::tr;
 use crate::frames::Frames;
-use crate::host::{self, Json};
 use crate::page::Page;
 
 /// How long the proxy may take to load, on a busy machine too.
@@ -34,13 +33,14 @@ const HANDSHAKE_TIMEOUT_MS: u32 = 10_000;
 const TEARDOWN_ID: &str = "teardown";
 
 pub(crate) struct View {
-    pub(crate) opened: Opened<Json>,
+    /// What the host answered to `view/open`.
+    pub(crate) opened: JsValue,
     app: Weak<App>,
     page: Rc<Page>,
     frames: RefCell<Option<Rc<Frames>>>,
     lifecycle: RefCell<Lifecycle>,
     input: RefCell<JsValue>,
-    outcome: RefCell<Option<Outcome<Json>>>,
+    outcome: RefCell<JsValue>,
     /// What the View declared in its handshake.
     capabilities: RefCell<JsValue>,
     /// Counts handshakes, so that an answer for a document that has since reloaded is dropped.
@@ -63,10 +63,11 @@ pub(crate) struct View {
 impl View {
     pub(crate) fn new(
         app: &Rc<App>,
-        opened: Opened<Json>,
+        opened: JsValue,
         preferred: Option<DisplayMode>,
     ) -> Option<Rc<Self>> {
-        let frames = Frames::obtain(&app.page, &app.card().body, &opened.origin, &opened.allow)?;
+        let (origin, allow) = (text(&opened, "origin"), text(&opened, "allow"));
+        let frames = Frames::obtain(&app.page, &app.card().body, &origin, &allow)?;
         Some(Rc::new(Self {
             opened,
             app: Rc::downgrade(app),
@@ -91,23 +92,10 @@ impl View {
     /// Loads the View as soon as the proxy is ready.
     pub(crate) fn begin(self: &Rc<Self>) {
         let Some(frames) = self.frames() else { return };
-        match frames.serve(self, &self.opened.title) {
+        match frames.serve(self, &text(&self.opened, "title")) {
             Some(has_storage) => self.load(has_storage),
             None => self.after(PROXY_TIMEOUT_MS, Self::check_proxy),
         }
-        self.handle_call_changed();
-    }
-
-    /// Gives the View a handle, and follows its call by it. `was_logged` is what the host was told.
-    pub(crate) fn bind(self: &Rc<Self>, handle: String, was_logged: bool) {
-        let params = || object! { "handle": &handle };
-        if !self.lifecycle.borrow().has_ended() {
-            let input = self.page.host.request("view/input", params());
-            let outcome = self.page.host.request("view/outcome", params());
-            spawn_local(Self::follow_call(Rc::downgrade(self), input, outcome));
-        }
-        self.is_log_known.set(was_logged);
-        self.rebind(Binding::Bound(handle));
         self.handle_call_changed();
     }
 
@@ -115,9 +103,9 @@ impl View {
     pub(crate) fn load(self: &Rc<Self>, has_storage: bool) {
         let view = self.clone();
         spawn_local(async move {
-            let Opened { path, sandbox, allow, title, .. } = &view.opened;
+            let of_opened = |name| get(&view.opened, name);
             let mut storage = JsValue::UNDEFINED;
-            if !has_storage && sandbox.contains("allow-same-origin") {
+            if !has_storage && text(&view.opened, "sandbox").contains("allow-same-origin") {
                 view.log(tr(
                     "The browser blocks storage here. Porthole keeps localStorage for this App; IndexedDB and cookies do not work.",
                     "浏览器禁止了此处的存储。Porthole 代为保存 localStorage；IndexedDB 和 Cookie 不可用。",
@@ -127,8 +115,15 @@ impl View {
                     Err(cause) => return view.with_app(|app| app.fail(cause)),
                 }
             }
-            let scheme = view.page.theme.look().scheme;
-            let params = object! { "url": path, "sandbox": sandbox, "allow": allow, "title": title, "scheme": scheme, "storage": storage };
+            let params = object! {
+                "url": of_opened("path"),
+                "sandbox": of_opened("sandbox"),
+                "allow": of_opened("allow"),
+                "title": of_opened("title"),
+                "scheme": view.page.theme.look().scheme,
+                "storage": storage,
+            };
+            view.prepare_handshake(&params);
             view.post_to_proxy(&notification(RESOURCE_READY, params));
             view.after(HANDSHAKE_TIMEOUT_MS, |view| view.set_silent(true));
         });
@@ -137,37 +132,6 @@ impl View {
     /// The proxy's frame loaded something that has not said it is the proxy.
     pub(crate) fn doubt_proxy(self: &Rc<Self>) {
         self.greeting_timer.replace(Some(self.timeout(GREETING_TIMEOUT_MS, Self::check_proxy)));
-    }
-
-    /// The page has more of the call's arguments, or its end.
-    pub(crate) fn handle_call_changed(self: &Rc<Self>) {
-        let Some(app) = self.app.upgrade().filter(|_| !self.lifecycle.borrow().has_ended()) else {
-            return;
-        };
-        if app.is_logged() && !self.is_log_known.replace(true) {
-            let (view, logged) =
-                (self.clone(), self.ask("view/logged", object! { "call": app.call() }));
-            spawn_local(async move {
-                if let Err(cause) = logged.await
-                    && view.forwarding.is_bound()
-                {
-                    view.end(Outcome::Cancelled(cause));
-                }
-            });
-        } else if self.opened.partial_input && !app.is_logged() {
-            self.lifecycle.borrow_mut().handle_partial_input();
-            self.send_due();
-        }
-    }
-
-    /// A call that was cancelled while the model wrote it leaves no trace in the chat, so neither does its App.
-    pub(crate) fn leave_if_never_run(&self) {
-        let never_ran = self.lifecycle.borrow().has_ended() && self.input.borrow().is_undefined();
-        self.with_app(|app| {
-            if never_ran && !app.is_in_chat() && !app.is_logged() {
-                app.remove();
-            }
-        });
     }
 
     /// Asks the View to finish. The App hears when it has, or when its time is up.
@@ -201,65 +165,15 @@ impl View {
         }
     }
 
-    async fn follow_call(
-        view: Weak<Self>,
-        input: impl Future<Output = Result<JsValue, String>>,
-        outcome: impl Future<Output = Result<JsValue, String>>,
-    ) {
-        // A call that never ran has no input, and after a lost connection the next handle asks again.
-        if let (Ok(input), Some(view)) = (input.await, view.upgrade()) {
-            view.input.replace(input);
-            view.lifecycle.borrow_mut().handle_input();
-            view.send_due();
+    /// Adds what the proxy needs to get the View going by itself. That would hide it from a trace.
+    fn prepare_handshake(&self, params: &JsValue) {
+        if self.page.hook("trace").is_some() {
+            return;
         }
-        if let (Ok(outcome), Some(view)) = (outcome.await.and_then(host::read), view.upgrade()) {
-            view.end(outcome);
-        }
-    }
-
-    fn end(&self, outcome: Outcome<Json>) {
-        let ending = match &outcome {
-            Outcome::Result(_) => Ending::Result,
-            Outcome::Cancelled(reason) => {
-                self.with_app(|app| {
-                    app.card().warn(
-                        &[tr("The call has no result: ", "此调用没有结果："), reason].concat(),
-                    )
-                });
-                Ending::Cancelled
-            }
-        };
-        self.outcome.borrow_mut().get_or_insert(outcome);
-        self.lifecycle.borrow_mut().handle_end(ending);
-        self.send_due();
-        self.with_app(|app| app.draw());
-        self.leave_if_never_run();
-    }
-
-    fn send_due(&self) {
-        let next = || self.lifecycle.borrow_mut().poll_send();
-        while let Some(due) = next() {
-            let (method, params) = match (due, self.outcome.borrow().clone()) {
-                (Due::PartialInput, _) => match self.partial_input() {
-                    Some(arguments) => ("tool-input-partial", object! { "arguments": arguments }),
-                    None => continue,
-                },
-                (Due::Input, _) => {
-                    ("tool-input", object! { "arguments": self.input.borrow().clone() })
-                }
-                (Due::End(_), Some(Outcome::Result(result))) => ("tool-result", result.0),
-                (Due::End(_), Some(Outcome::Cancelled(reason))) => {
-                    ("tool-cancelled", object! { "reason": reason })
-                }
-                (Due::End(_), None) => continue,
-            };
-            self.post(&notification(&["ui/notifications/", method].concat(), params));
-        }
-    }
-
-    fn partial_input(&self) -> Option<JsValue> {
-        let json = partial_json::close(&text(&self.app.upgrade()?.call(), "arguments"))?;
-        JSON::parse(&json).ok().filter(|_| json.trim_ascii_start().starts_with('{'))
+        let Some(dues) = self.lifecycle.borrow_mut().prepare() else { return };
+        let script: Array = dues.into_iter().filter_map(|due| self.notification(due)).collect();
+        set(params, "script", &script);
+        set(params, "greeting", &self.greeting(get(&self.opened, "state")));
     }
 
     fn check_proxy(self: &Rc<Self>) {
@@ -268,7 +182,7 @@ impl View {
                 "its sandbox did not load, or was navigated away. The browser must resolve *.localhost and reach ",
                 "沙箱未能加载或已被跳转。浏览器必须能解析 *.localhost 并访问 ",
             );
-            self.with_app(|app| app.fail([reason, &self.opened.origin].concat()));
+            self.with_app(|app| app.fail([reason, &text(&self.opened, "origin")].concat()));
         }
     }
 

@@ -56,6 +56,7 @@ pub(super) async fn serve_page(api: Api, mut page: Page, socket: WebSocket) {
     tokio::select! {
         () = serve(socket, &outbox, frames, None, &answer) => {}
         () = push(&api, &outbox) => {}
+        () = api.0.apps.open_ahead(&page, &outbox) => {}
     }
     api.0.apps.close_views_of(&outbox);
 }

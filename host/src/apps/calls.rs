@@ -5,14 +5,12 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use porthole_protocol::api::Outcome;
+use porthole_protocol::api::{Ended, Outcome};
 use serde_json::value::RawValue;
 use tokio::sync::watch;
 
 use super::Error;
 use crate::store::StoredCall;
-
-pub(super) type CallOutcome = Outcome<Arc<RawValue>>;
 
 /// One call, shared by whoever runs it and all its Views.
 #[derive(Clone, Default)]
@@ -22,8 +20,8 @@ pub(super) struct Call(Arc<watch::Sender<Progress>>);
 struct Progress {
     allowed: Option<Allowed>,
     /// Stored, but not yet logged by dsh.
-    withheld: Option<CallOutcome>,
-    outcome: Option<CallOutcome>,
+    withheld: Option<Outcome>,
+    outcome: Option<Outcome>,
 }
 
 /// A call that dsh let run.
@@ -39,7 +37,7 @@ impl Call {
         self.0.send_modify(|progress| progress.allowed = Some(allowed));
     }
 
-    pub(super) fn withhold(&self, outcome: CallOutcome) {
+    pub(super) fn withhold(&self, outcome: Outcome) {
         self.0.send_modify(|progress| progress.withheld = Some(outcome));
     }
 
@@ -76,6 +74,18 @@ impl Call {
         self.0.borrow().allowed.as_ref().map(|allowed| allowed.reference.clone())
     }
 
+    /// The input and the outcome, if the call has ended.
+    pub(super) fn ended(&self) -> Option<Ended> {
+        let progress = self.0.borrow();
+        let input = progress.allowed.as_ref().map(|allowed| allowed.input.clone());
+        Some(Ended { input, outcome: progress.outcome.clone()? })
+    }
+
+    /// Whether some View is waiting to hear of it.
+    pub(super) fn is_followed(&self) -> bool {
+        self.0.receiver_count() > 0
+    }
+
     /// Waits for dsh's decision.
     pub(super) async fn allowed(&self) -> Result<Allowed, Error> {
         let decided = |progress: &Progress| {
@@ -87,7 +97,7 @@ impl Call {
         })
     }
 
-    pub(super) async fn outcome(&self) -> CallOutcome {
+    pub(super) async fn outcome(&self) -> Outcome {
         self.wait(|progress| progress.outcome.clone()).await
     }
 
@@ -181,7 +191,7 @@ mod tests {
         assert!(view.allowed().now_or_never().is_none());
         run(&mut calls, "a");
         assert!(view.allowed().now_or_never().unwrap().is_ok());
-        assert!(view.outcome().now_or_never().is_none());
+        assert!(view.outcome().now_or_never().is_none() && view.ended().is_none());
         calls.log(key(), 5, Some("a"));
         assert!(matches!(view.outcome().now_or_never(), Some(Outcome::Result(_))));
     }

@@ -53,11 +53,19 @@ struct Meta {
 }
 
 /// A call, and the tool and View that it belongs to.
+#[derive(Clone)]
 pub(super) struct Located {
     pub(super) call: Call,
     pub(super) server: String,
     pub(super) tool: String,
     pub(super) view_uri: String,
+}
+
+impl Located {
+    pub(super) fn new(call: Call, stored: &StoredCall) -> Self {
+        let StoredCall { server, tool, view_uri, .. } = stored.clone();
+        Self { call, server, tool, view_uri }
+    }
 }
 
 impl Apps {
@@ -116,11 +124,9 @@ impl Apps {
 
     async fn replay(&self, known: &PageCall, reference: String) -> Result<Located, Error> {
         let stored = self.stored_call(&known.session, reference).await?;
-        let (server, tool, view_uri) =
-            (stored.server.clone(), stored.tool.clone(), stored.view_uri.clone());
-        let call = Call::default();
-        call.replay(stored);
-        Ok(Located { call, server, tool, view_uri })
+        let located = Located::new(Call::default(), &stored);
+        located.call.replay(stored);
+        Ok(located)
     }
 
     async fn stored_call(&self, session: &str, reference: String) -> Result<StoredCall, Error> {

@@ -1,6 +1,7 @@
 //! Views and their tool calls. The host decides here; pages only display.
 
 mod actions;
+mod ahead;
 mod budget;
 mod calls;
 mod consent;
@@ -28,9 +29,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use porthole_protocol::api::PageCatalog;
-use tokio::sync::watch;
+use tokio::sync::{broadcast, watch};
 
 use self::actions::Allowances;
+use self::ahead::{MAX_OPENED_AHEAD, Unseen};
 use self::calls::LiveCalls;
 pub use self::content::Block;
 pub use self::context::ModelContext;
@@ -61,6 +63,7 @@ struct Shared {
     sandbox: Arc<Sandbox>,
     conversation: Option<Arc<dyn Conversation>>,
     calls: Mutex<LiveCalls>,
+    unseen: broadcast::Sender<Unseen>,
     views: Views,
     resources: ResourceCache,
     allowances: Allowances,
@@ -135,6 +138,7 @@ impl Apps {
             sandbox,
             conversation,
             calls: Mutex::default(),
+            unseen: broadcast::Sender::new(MAX_OPENED_AHEAD),
             views: Views::default(),
             resources: ResourceCache::default(),
             allowances: Allowances::default(),

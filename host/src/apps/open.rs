@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
 
-use porthole_protocol::api::{Answer, ConsentKind, Opened, Opening, Prompt};
+use porthole_protocol::api::{Answer, ConsentKind, Ended, Opened, Opening, Prompt};
 use porthole_protocol::csp::{Document, Policy, Refusal, Source, Strictness};
 use porthole_protocol::limits::MAX_VIEW_STATE_BYTES;
 use serde::Deserialize;
@@ -23,7 +23,7 @@ const DEVICES: [ConsentKind; 3] =
     [ConsentKind::Camera, ConsentKind::Microphone, ConsentKind::Geolocation];
 
 /// The parameters of `view/open`.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub(crate) struct OpenView {
     call: PageCall,
     /// What the user has answered for this View so far.
@@ -34,18 +34,47 @@ pub(crate) struct OpenView {
     fresh: bool,
 }
 
+impl OpenView {
+    /// As a page would first ask.
+    pub(super) fn in_session(session: String) -> Self {
+        let mut open = Self::default();
+        open.call.session = session;
+        open
+    }
+}
+
+/// What comes of a call's resource and the user's answers so far.
+pub(super) enum Admission {
+    Ask(Prompt),
+    /// The View is not open yet, and has none of what it saved earlier.
+    Granted(Box<View>, Box<Opened>),
+}
+
 impl Apps {
-    pub(crate) async fn open_view(
-        &self,
-        page: &Page,
-        open: OpenView,
-    ) -> Result<Opening<Arc<RawValue>>, Error> {
-        let Located { call, server, tool, view_uri } = self.locate(&open.call).await?;
+    pub(crate) async fn open_view(&self, page: &Page, open: OpenView) -> Result<Opening, Error> {
+        let located = self.locate(&open.call).await?;
         if open.fresh {
             self.0
                 .resources
-                .forget(|other_server, other_uri| other_server == server && other_uri == view_uri);
+                .forget(|server, uri| server == located.server && uri == located.view_uri);
         }
+        let (view, mut opened) = match self.admit(page, located, open).await? {
+            Admission::Ask(prompt) => return Ok(Opening::Ask(prompt)),
+            Admission::Granted(view, opened) => (view, opened),
+        };
+        opened.state = self.saved_state(&view).await?;
+        opened.context = self.shown_context(&view).await?;
+        opened.ended = view.call.ended().filter(Ended::is_small);
+        self.add_view(*view);
+        Ok(Opening::Opened(opened))
+    }
+
+    pub(super) async fn admit(
+        &self,
+        page: &Page,
+        Located { call, server, tool, view_uri }: Located,
+        open: OpenView,
+    ) -> Result<Admission, Error> {
         let (resource, identity) = self.resource(&server, &view_uri).await?;
         let meta = &resource.meta;
         let config = self.0.settings.current();
@@ -93,7 +122,7 @@ impl Apps {
                 .map(|&(_, answer)| answer);
             match self.is_allowed(&identity, &server, kind, answer).await? {
                 None => {
-                    return Ok(Opening::Ask(Prompt {
+                    return Ok(Admission::Ask(Prompt {
                         kind,
                         server,
                         title,
@@ -121,7 +150,6 @@ impl Apps {
             opened_at: Instant::now(),
             activity: Activity::default(),
         };
-        let (state, context) = (self.saved_state(&view).await?, self.shown_context(&view).await?);
         let sealed = strictness == Strictness::Sealed;
         let tool_info = known_tool
             .map(|tool| RawValue::from_string(format!(r#"{{"tool":{}}}"#, tool.definition)));
@@ -147,12 +175,12 @@ impl Apps {
             partial_input: !self.0.guarded.lock().contains(&open.call.tool),
             capabilities: to_raw_value(&self.capabilities(&policy, &permissions))?.into(),
             tool_info: tool_info.transpose()?.map(Arc::from),
-            state,
-            context,
+            state: None,
+            context: None,
+            ended: None,
         };
         tracing::debug!("a View of server {} opens under {}", opened.server, opened.csp);
-        self.add_view(view);
-        Ok(Opening::Opened(Box::new(opened)))
+        Ok(Admission::Granted(Box::new(view), Box::new(opened)))
     }
 
     /// The ports of dsh, Porthole and the other local servers.

@@ -87,12 +87,8 @@ impl Apps {
         let meta =
             workspace.filter(|_| is_trusted).map(|cwd| json!({ WORKSPACE_KEY: { "cwd": cwd } }));
         let key = CallKey { session: session.clone(), id: call_id };
-        let live = if tool.view_uri.is_some() {
-            self.0.calls.lock().join(key, &name)
-        } else {
-            Call::default()
-        };
-        self.run(session, &server, &tool, arguments.into(), meta, &live).await
+        let live = tool.view_uri.is_some().then(|| self.0.calls.lock().join(key, &name));
+        self.run(session, &server, &tool, arguments.into(), meta, live).await
     }
 
     /// dsh logged a call's end at `seq`, with our reference if it kept the result. Its Views may now know.
@@ -123,8 +119,7 @@ impl Apps {
     pub(crate) async fn run_for_user(&self, call: UserCall) -> Result<Value, Error> {
         let (server, tool) = self.find_tool(&call.tool).await?;
         let arguments = call.arguments.map_or_else(|| to_raw_value(&json!({})), Ok)?;
-        let outcome =
-            self.run(call.session, &server, &tool, arguments.into(), None, &Call::default()).await;
+        let outcome = self.run(call.session, &server, &tool, arguments.into(), None, None).await;
         let content = outcome.content.iter().map(|block| match block {
             Block::Text(text) => json!({ "type": "text", "text": text }),
             Block::Image { mime_type, data } => {
@@ -159,6 +154,7 @@ impl Apps {
         }
     }
 
+    /// `live` is where pages meet a call of the model.
     async fn run(
         &self,
         session: String,
@@ -166,14 +162,15 @@ impl Apps {
         tool: &Tool,
         input: Arc<RawValue>,
         meta: Option<Value>,
-        live: &Call,
+        live: Option<Call>,
     ) -> ModelOutcome {
         if !input.get().starts_with('{') {
             return Error::Invalid("a tool's arguments must be a JSON object".into()).into();
         }
         let server = server.config.name.as_str();
         let id = crate::random_id();
-        live.allow(Allowed { reference: id.clone(), input: input.clone() });
+        let call = live.clone().unwrap_or_default();
+        call.allow(Allowed { reference: id.clone(), input: input.clone() });
         if let Some(view_uri) = &tool.view_uri {
             self.prefetch_resource(server, view_uri);
         }
@@ -203,14 +200,17 @@ impl Apps {
             input,
             outcome,
         };
+        if let Some(unfollowed) = live.filter(|call| !call.is_followed()) {
+            self.announce_unseen(&session, unfollowed, &stored);
+        }
         match self.0.store.save_call(session, stored.clone()).await {
             Ok(()) => {
-                live.withhold(stored.outcome);
+                call.withhold(stored.outcome);
                 for_model.reference = Some(stored.id);
             }
             Err(error) => {
                 tracing::error!("{} gives a text result only: {error}", tool.public_name);
-                live.withhold(Outcome::Cancelled(error.to_string()));
+                call.withhold(Outcome::Cancelled(error.to_string()));
             }
         }
         for_model

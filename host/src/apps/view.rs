@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use futures_util::future::AbortHandle;
 use parking_lot::Mutex;
+use porthole_protocol::api::Outcome;
 use porthole_protocol::limits::MAX_HANDLES;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -13,7 +14,7 @@ use serde_json::{Value, json};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::budget::Budget;
-use super::calls::{Call, CallOutcome};
+use super::calls::Call;
 use super::page::view_push;
 use super::saved::Saves;
 use super::view_tools::OfferedTools;
@@ -74,7 +75,7 @@ impl View {
     }
 
     /// How the call ended, once dsh has logged it.
-    pub(crate) async fn outcome(&self) -> Result<CallOutcome, Error> {
+    pub(crate) async fn outcome(&self) -> Result<Outcome, Error> {
         self.while_open(self.call.outcome()).await.ok_or(Error::Closed)
     }
 

@@ -17,7 +17,7 @@ pub(crate) struct StoredCall {
     pub(crate) tool: String,
     pub(crate) view_uri: String,
     pub(crate) input: Arc<RawValue>,
-    pub(crate) outcome: Outcome<Arc<RawValue>>,
+    pub(crate) outcome: Outcome,
 }
 
 impl Store {

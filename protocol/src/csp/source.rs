@@ -2,7 +2,7 @@
 
 use std::net::Ipv4Addr;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 /// A CSP source that names a host, `blob:` or `data:`, and can mean nothing else in a header.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,7 +24,7 @@ enum Reach {
 }
 
 /// Why an entry is left out of a policy.
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, thiserror::Error)]
 #[serde(rename_all = "camelCase")]
 pub enum Refusal {
     /// Not an http, https, ws or wss origin.
