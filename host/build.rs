@@ -2,6 +2,8 @@
 
 #[path = "build/files.rs"]
 mod files;
+#[path = "src/script.rs"]
+mod script;
 #[path = "build/tools.rs"]
 mod tools;
 #[path = "build/trunk.rs"]
@@ -12,13 +14,14 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use trunk::WebCrate;
+use wasm_encoder::{CustomSection, Section};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Each one's files are embedded as `<name>/<file>`.
 const WEB_CRATES: &[WebCrate] = &[
-    WebCrate::module("bridge", "bridge-wasm"),
     WebCrate::module("proxy", "proxy-page"),
+    WebCrate::module("bridge", "bridge-wasm"),
     WebCrate::page("observe", "observe-shell"),
     WebCrate::module("panel", "panel"),
 ];
@@ -65,7 +68,7 @@ fn asset_table(crates: &[WebCrate], workspace: &Path, out: &Path) -> Result<Stri
     let lock = fs::File::create(target.join("dist.lock"))?;
     lock.lock()?;
 
-    let mut table = String::new();
+    let (mut table, mut proxy_wasm) = (String::new(), Vec::new());
     for web_crate in crates {
         let dist = match prebuilt.as_ref().map(|folder| folder.join(web_crate.name)) {
             Some(dist) if dist.is_dir() => dist,
@@ -75,8 +78,18 @@ fn asset_table(crates: &[WebCrate], workspace: &Path, out: &Path) -> Result<Stri
             let name = format!("{}/{}", web_crate.name, files::relative_name(&file, &dist)?);
             // A copy, since another build may replace `dist` before rustc reads it.
             let copy = out.join(name.replace('/', "-"));
-            fs::copy(&file, &copy)?;
-            let etag = format!("\"{}\"", files::digest(&dist, &[file])?);
+            let mut bytes = fs::read(&file)?;
+            // The bridge hands it to each proxy. No browser shares its cache between their sites.
+            if name == "proxy/proxy_bg.wasm" {
+                proxy_wasm = bytes;
+                continue;
+            }
+            if name == "bridge/bridge_bg.wasm" {
+                let section = CustomSection { name: "proxy".into(), data: (&proxy_wasm).into() };
+                section.append_to(&mut bytes);
+            }
+            fs::write(&copy, bytes)?;
+            let etag = format!("\"{}\"", files::digest(out, std::slice::from_ref(&copy))?);
             writeln!(table, "({name:?}, include_bytes!({copy:?}), {etag:?}),")?;
         }
     }

@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 
 use gloo_events::EventListener;
+use js_sys::WebAssembly::Module;
 use porthole_browser::{get, is_rpc, set, text};
 use porthole_protocol::methods::PROXY_READY;
 use wasm_bindgen::prelude::*;
@@ -155,6 +156,10 @@ impl Frames {
             let has_storage = get(&get(&message, "params"), "storage").is_truthy();
             self.has_storage.set(Some(has_storage));
             self.strangers.set(self.strangers.get() - 1);
+            // The host's build script has put it there.
+            self.post(
+                &Module::custom_sections(wasm_bindgen::module().unchecked_ref(), "proxy").get(0),
+            );
             view.inspect(|view| view.load(has_storage));
         } else if let Some(view) = view {
             view.handle_message(message);

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
-use crate::{Result, files, tools};
+use crate::{Result, files, script, tools};
 
 /// What every browser crate is built from, beside its own folder.
-const SHARED_INPUTS: &[&str] = &["Cargo.toml", "Cargo.lock", "host/build/trunk.rs"];
+const SHARED_INPUTS: &[&str] =
+    &["Cargo.toml", "Cargo.lock", "host/build/trunk.rs", "host/src/script.rs"];
 
 /// The outer build's settings, which are meant for the host's target. `NO_COLOR=1` upsets trunk.
 const OUTER_VARIABLES: &[&str] = &[
@@ -106,18 +107,9 @@ impl WebCrate {
         let (long_wasm, wasm) = (format!("porthole-{name}_bg.wasm"), format!("{name}_bg.wasm"));
         let long_glue = dist.join(format!("porthole-{name}.js"));
         let glue = fs::read_to_string(&long_glue)?.replace(&long_wasm, &wasm);
-        fs::write(dist.join(format!("{name}.js")), compact(&glue))?;
+        fs::write(dist.join(format!("{name}.js")), script::compact(&glue))?;
         fs::rename(dist.join(long_wasm), dist.join(wasm))?;
         fs::remove_file(long_glue)?;
         Ok(fs::remove_file(dist.join("index.html"))?)
     }
-}
-
-/// Drops the glue's indentation and comments. trunk's minifier cannot parse it.
-fn compact(glue: &str) -> String {
-    let is_comment = |line: &str| {
-        ["/**", "*", "*/"].contains(&line) || line.starts_with("* ") || line.starts_with("// ")
-    };
-    let lines = glue.lines().map(str::trim).filter(|line| !line.is_empty() && !is_comment(line));
-    lines.flat_map(|line| [line, "\n"]).collect()
 }

@@ -13,6 +13,7 @@ mod http;
 pub mod observe;
 pub mod plugin;
 pub mod sandbox;
+mod script;
 pub mod servers;
 pub mod settings_api;
 pub mod store;

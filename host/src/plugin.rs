@@ -7,6 +7,8 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail};
 use serde_json::{Map, Value, json};
 
+use crate::script::compact;
+
 /// The package's name in a dsh profile.
 pub const PACKAGE_NAME: &str = "dsh-porthole";
 
@@ -67,8 +69,8 @@ fn browser_half() -> Result<Vec<u8>> {
     paths.sort_by_key(|path| path.ends_with("/index.js"));
     let mut script = b";(() => {\n'use strict';\n".to_vec();
     for path in paths {
-        script.extend_from_slice(&source(path)?);
-        script.extend_from_slice(b"\n;\n");
+        script.extend(compact(str::from_utf8(&source(path)?)?).into_bytes());
+        script.extend_from_slice(b";\n");
     }
     script.extend_from_slice(b"})();\n");
     Ok(script)

@@ -2,7 +2,7 @@
 
 /// Methods with this prefix belong to the bridge and the proxy, and never pass to or from a View.
 pub const SANDBOX_PREFIX: &str = "ui/notifications/sandbox-";
-/// The proxy can take a View. `storage` says whether the browser gives its origin a `localStorage`.
+/// The proxy can take its wasm, and then a View. `storage` says whether the browser gives its origin a `localStorage`.
 pub const PROXY_READY: &str = "ui/notifications/sandbox-proxy-ready";
 /// Load the View at `url`, with the attributes `sandbox` and `allow`. If there is a `greeting`, answer the
 /// View's first `ui/initialize` with it, and send the messages of `script` once that handshake is complete.

@@ -10,10 +10,10 @@ use std::cell::RefCell;
 
 use gloo_events::EventListener;
 use js_sys::{Array, Map};
-use porthole_browser::{get, is_rpc, notification, object, set, text};
+use porthole_browser::{get, is_rpc, object, set, text};
 use porthole_protocol::limits::MAX_LOCAL_STORAGE_BYTES;
 use porthole_protocol::methods::{
-    PROXY_LANE, PROXY_READY, PROXY_SCHEME, RESOURCE_READY, SANDBOX_PREFIX, TEARDOWN,
+    PROXY_LANE, PROXY_SCHEME, RESOURCE_READY, SANDBOX_PREFIX, TEARDOWN,
 };
 use wasm_bindgen::prelude::*;
 use web_sys::{HtmlIFrameElement, MessageEvent, Window};
@@ -36,7 +36,6 @@ fn start() {
     // It must listen for as long as the page lives.
     EventListener::new(&window(), "message", |event| handle_message(event.unchecked_ref()))
         .forget();
-    to_bridge(&notification(PROXY_READY, object! { "storage": window().local_storage().is_ok() }));
 }
 
 fn handle_message(event: &MessageEvent) {
@@ -98,7 +97,7 @@ fn load_view(params: &JsValue) -> Option<()> {
     }
     frame.set_src(&text(params, "url"));
     document.body()?.replace_children_with_node_1(&frame);
-    let origin = if text(params, "sandbox").contains("allow-same-origin") {
+    let origin = if text(params, "sandbox").split(' ').any(|flag| flag == "allow-same-origin") {
         window().origin()
     } else {
         OPAQUE.into()

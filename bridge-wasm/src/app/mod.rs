@@ -9,7 +9,7 @@ use std::rc::{Rc, Weak};
 
 use gloo_events::EventListener;
 use gloo_timers::callback::Timeout;
-use js_sys::{Array, Date, Function};
+use js_sys::{Array, Date, Function, JsString};
 use porthole_browser::{get, text};
 use porthole_protocol::height::{Height, PAUSE_MS, Resize};
 use wasm_bindgen::JsValue;
@@ -141,10 +141,11 @@ impl App {
     /// Its title and its server's name, from the tool's name until the host has given better.
     pub(crate) fn names(&self) -> (String, String) {
         self.names.borrow().clone().unwrap_or_else(|| {
-            let tool = text(&self.call(), "tool");
-            let (server, title) =
-                tool.trim_start_matches("mcp__").split_once("__").unwrap_or(("", &tool));
-            (title.into(), server.into())
+            let parts = JsString::from(text(&self.call(), "tool")).split("__");
+            (
+                parts.slice(2, u32::MAX).join("__").into(),
+                parts.get(1).as_string().unwrap_or_default(),
+            )
         })
     }
 

@@ -105,7 +105,9 @@ impl View {
         spawn_local(async move {
             let of_opened = |name| get(&view.opened, name);
             let mut storage = JsValue::UNDEFINED;
-            if !has_storage && text(&view.opened, "sandbox").contains("allow-same-origin") {
+            if !has_storage
+                && text(&view.opened, "sandbox").split(' ').any(|flag| flag == "allow-same-origin")
+            {
                 view.log(tr(
                     "The browser blocks storage here. Porthole keeps localStorage for this App; IndexedDB and cookies do not work.",
                     "浏览器禁止了此处的存储。Porthole 代为保存 localStorage；IndexedDB 和 Cookie 不可用。",

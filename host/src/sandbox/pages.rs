@@ -4,18 +4,19 @@ use std::sync::LazyLock;
 
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use base64::prelude::*;
 use bytes::Bytes;
 use sha2::{Digest, Sha256};
 
 use crate::assets;
 use crate::http::revalidated;
+use crate::script::compact;
 
 const HTML: &str = "text/html; charset=utf-8";
 
 /// Runs before the View's own scripts.
-const PRELUDE: &str =
-    concat!("<script>", include_str!("../../../proxy-page/js/prelude.js"), "</script>");
+static PRELUDE: LazyLock<String> = LazyLock::new(|| {
+    format!("<script>{}</script>", compact(include_str!("../../../proxy-page/js/prelude.js")))
+});
 
 /// Without it, a View that has dark styles but declares no colour scheme gets a white backdrop.
 const BOTH_SCHEMES: &str = "<style>:where(:root){color-scheme:light dark}</style>";
@@ -55,9 +56,9 @@ impl ViewHtml {
 
     /// A sealed View is served byte for byte.
     pub(super) fn respond(&self, sealed: bool, request: &HeaderMap) -> Response {
-        static PRELUDE_DIGEST: LazyLock<String> =
-            LazyLock::new(|| hex::encode(&Sha256::digest(PRELUDE)[..8]));
-        revalidated(request, &format!("\"{}\"", *PRELUDE_DIGEST), HTML, || {
+        static ETAGS: LazyLock<[String; 2]> =
+            LazyLock::new(|| ["", BOTH_SCHEMES].map(|style| etag(&[&PRELUDE, style].concat())));
+        revalidated(request, &ETAGS[usize::from(self.has_dark_styles)], HTML, || {
             if sealed {
                 return self.html.clone();
             }
@@ -68,23 +69,27 @@ impl ViewHtml {
     }
 }
 
-/// The proxy is one document with its wasm inside, since every further request would delay each View.
+/// The proxy is one document, since every further request would delay each View. The bridge sends its wasm.
 pub(super) fn proxy(request: &HeaderMap) -> Response {
     static PAGE: LazyLock<Option<(Bytes, String)>> = LazyLock::new(|| {
         let glue = String::from_utf8_lossy(assets::get("proxy/proxy.js")?.bytes);
-        let wasm = BASE64_STANDARD.encode(assets::get("proxy/proxy_bg.wasm")?.bytes);
+        let boot = compact(include_str!("../../../proxy-page/js/boot.js"));
         let page = format!(
             "<!doctype html><title>App</title>\
              <style>html,body,iframe{{display:block;width:100%;height:100%;margin:0;border:0;overflow:hidden}}</style>\
-             <body><script>{glue};wasm_bindgen.initSync({{module:Uint8Array.from(atob('{wasm}'),c=>c.charCodeAt())}})</script>"
+             <body><script>{glue}{boot}</script>"
         );
-        let etag = format!("\"{}\"", hex::encode(&Sha256::digest(&page)[..8]));
+        let etag = etag(&page);
         Some((page.into(), etag))
     });
     match &*PAGE {
         Some((page, etag)) => revalidated(request, etag, HTML, || page.clone()),
         None => StatusCode::NOT_FOUND.into_response(),
     }
+}
+
+fn etag(text: &str) -> String {
+    format!("\"{}\"", hex::encode(&Sha256::digest(text)[..8]))
 }
 
 /// Where markup can be added without costing the document its BOM or its standards mode.
