@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use gloo_events::{EventListener, EventListenerOptions};
+use gloo_timers::callback::Timeout;
 use js_sys::{Array, Function};
 use porthole_browser::{get, object, text};
 use porthole_protocol::limits::MAX_LIVE_VIEWS;
@@ -21,6 +22,8 @@ use crate::theme::Theme;
 
 /// How far outside the window a View starts, so that it is ready when scrolled to.
 const NEAR: &str = "200px";
+/// How long one View may have the processor to itself before those above it start too.
+const HEAD_START_MS: u32 = 250;
 
 pub(crate) struct Page {
     pub(crate) host: Connection,
@@ -32,6 +35,8 @@ pub(crate) struct Page {
     pub(crate) sizes: ResizeObserver,
     /// A loaded proxy of the server that was last used, for its next View.
     pub(crate) spare: RefCell<Option<Rc<Frames>>>,
+    /// Runs while some Apps wait for the last one on screen.
+    head_start: RefCell<Option<Timeout>>,
     hooks: JsValue,
     apps: RefCell<Vec<Rc<App>>>,
     menus: RefCell<Vec<Menu>>,
@@ -104,6 +109,7 @@ impl Page {
             .unwrap_throw(),
             sizes: ResizeObserver::new(sizes.as_ref().unchecked_ref()).unwrap_throw(),
             spare: RefCell::default(),
+            head_start: RefCell::default(),
             apps: RefCell::default(),
             menus: RefCell::default(),
             questions: Questions::default(),
@@ -130,6 +136,7 @@ impl Page {
         page.apps.take().iter().for_each(|app| app.discard());
         page.menus.take();
         page.spare.take();
+        page.head_start.take();
         page.layer.remove();
     }
 
@@ -176,6 +183,13 @@ impl Page {
         get(&self.hooks, name).dyn_into().ok()
     }
 
+    /// Starts the Apps that have waited for the last one on screen.
+    pub(crate) fn end_head_start(&self) {
+        if self.head_start.take().is_some() {
+            self.apps().iter().rev().for_each(App::start_if_wanted);
+        }
+    }
+
     /// Tears down the least recently seen Views that are off screen, until the limit holds.
     pub(crate) fn enforce_limit(&self) {
         let mut live = self.apps();
@@ -211,17 +225,22 @@ impl Page {
     }
 
     fn handle_visibility(&self, entries: &Array) {
-        let mut changed = Vec::new();
+        let mut arrived = Vec::new();
         for entry in entries.iter().map(JsCast::unchecked_into::<IntersectionObserverEntry>) {
             if let Some(app) =
                 entry.target().get_attribute(App::SEAT_KEY).and_then(|key| self.find(&key))
             {
                 app.set_near(entry.is_intersecting());
-                changed.push(app);
+                arrived.extend(Some(app).filter(|app| entry.is_intersecting() && app.is_idle()));
             }
         }
-        // A chat opens at its end, so its last Apps matter first.
-        changed.iter().rev().for_each(App::start_if_wanted);
+        // A chat opens at its end, so its last App matters first.
+        arrived.pop().inspect(App::start_if_wanted);
+        if !arrived.is_empty() {
+            self.head_start.borrow_mut().get_or_insert_with(|| {
+                Timeout::new(HEAD_START_MS, || Self::with(|page| page.end_head_start()))
+            });
+        }
         self.enforce_limit();
     }
 

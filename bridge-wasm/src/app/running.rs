@@ -33,13 +33,17 @@ pub(super) enum State {
 }
 
 impl App {
+    pub(crate) fn is_idle(&self) -> bool {
+        matches!(*self.state.borrow(), State::Idle)
+    }
+
     pub(crate) fn is_running(&self) -> bool {
         matches!(*self.state.borrow(), State::Opening(_) | State::Live(_))
     }
 
     pub(crate) fn start_if_wanted(self: &Rc<Self>) {
         let call = self.call();
-        let is_idle = matches!(*self.state.borrow(), State::Idle);
+        let is_idle = self.is_idle();
         let is_waiting = is_idle || (self.is_running() && self.prompt.borrow().is_none());
         if self.is_unopened()
             && is_waiting

@@ -141,6 +141,7 @@ impl View {
             });
             self.announce();
             self.is_silent.set(false);
+            self.page.end_head_start();
             self.with_app(|app| {
                 self.preferred.take().inspect(|&mode| app.move_for_view(mode, false));
                 app.draw();
