@@ -27,6 +27,13 @@ function callPart({ type, data, surfaceOp }) {
   if (type === 'tool/ptc-dispatch') return { id: data.subCallId, name: data.name, nested: true, result: data }
 }
 
+/** @type {(result: { meta?: any, content?: { text?: string }[] }) => Pick<Call, 'logged' | 'meta' | 'text'>} */
+const loggedPart = ({ meta, content }) => ({
+  logged: true,
+  meta: META_KINDS.includes(meta?.kind) ? meta : undefined,
+  text: content?.map(block => block.text ?? '').join('\n'),
+})
+
 /** @type {(call: Call | undefined, event: any) => Call} */
 function foldCall(call, event) {
   const { id = '', name, delta = '', whole, result } = callPart(event) ?? {}
@@ -36,20 +43,16 @@ function foldCall(call, event) {
     ...call,
     tool: name || call.tool,
     arguments: whole ?? call.arguments + delta,
-    ...(result && {
-      logged: true,
-      meta: META_KINDS.includes(result.meta?.kind) ? result.meta : undefined,
-      text: result.content?.map((/** @type {{ text?: string }} */ block) => block.text ?? '').join('\n'),
-    }),
+    ...(result && loggedPart(result)),
   }
 }
 
 /**
  * Registers the node, and registers it again when a tool that it has passed over turns out to have an App.
- * @type {(uiConversation: any, connection: Connection) => () => void}
+ * @type {(uiConversation: any, connection: Connection, bridge: LazyModule) => () => void}
  */
 // oxlint-disable-next-line no-unused-vars
-function registerCalls(uiConversation, connection) {
+function registerCalls(uiConversation, connection, bridge) {
   /** @type {Set<string | undefined>} */
   const passedOver = new Set()
   const definition = {
@@ -73,6 +76,8 @@ function registerCalls(uiConversation, connection) {
         passedOver.add(state.tool)
         return null
       }
+      // Drawing a long chat takes dsh a while. A failure is shown once the node asks too.
+      if (!shown) bridge.load().catch(() => {})
       const wasCutOff = !state.logged && start.location.turn?.status === 'closed'
       const data = wasCutOff ? { ...state, logged: true } : state
       const anchorSeq = start.event.seq + 0.01

@@ -24,7 +24,12 @@ function applyPlugin(ctx, React) {
   fill('settings.section', { id: 'porthole-apps', order: 60, label: () => tr('MCP Apps', 'MCP 应用') }, components.AppsSettings)
   fill('settings.section', { id: 'porthole-service', order: 61, label: () => tr('MCP Service', 'MCP 服务') }, components.ServiceSettings)
 
-  ctx.inject(['uiConversation'], (/** @type {any} */ scope) => scope.effect(() => registerCalls(scope.uiConversation, connection)))
+  const removeRows = toolRows(ctx.slots, connection, components.AppRow)
+  ctx.inject(['uiConversation'], (/** @type {any} */ scope) => scope.effect(() => {
+    const unregister = registerCalls(scope.uiConversation, connection, bridge)
+    removeRows()
+    return unregister
+  }))
   ctx.inject(['uiConversation'], (/** @type {any} */ scope) => scope.effect(() => scope.uiConversation.events.register(appMessages)))
   ctx.inject(['sidebarRight', 'sidebarRightTabs'], (/** @type {any} */ scope) => scope.effect(() => {
     const title = (/** @type {string} */ address) => tabParts(address)[1]

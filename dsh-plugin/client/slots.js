@@ -48,6 +48,13 @@ function createComponents(React, connection, bridge, panel) {
     })
   }
 
+  /** @type {(props: { sessionId: string, callId: string, toolName: string, block: any }) => unknown} */
+  function AppRow({ sessionId, callId, toolName, block }) {
+    const data = React.useMemo(() => ({ id: callId, tool: toolName, since: block.seq, ...loggedPart(block) }), [block])
+    if (!data.meta) return h('div', { style: { fontSize: 13, whiteSpace: 'pre-wrap' } }, [toolName, data.text].join('\n'))
+    return h(AppNode, { sessionId, node: { id: `${block.seq}:${callId}`, data } })
+  }
+
   /** @type {(props: { sessionId: string, useTabInfo: () => any }) => unknown} */
   function AppTab({ sessionId: session, useTabInfo }) {
     const { navigation, actions } = useTabInfo().tab
@@ -78,5 +85,5 @@ function createComponents(React, connection, bridge, panel) {
     },
   })
 
-  return { AppNode, AppTab, AppMenu, AppsSettings: settingsPage('apps'), ServiceSettings: settingsPage('service') }
+  return { AppNode, AppRow, AppTab, AppMenu, AppsSettings: settingsPage('apps'), ServiceSettings: settingsPage('service') }
 }
