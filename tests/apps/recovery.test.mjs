@@ -74,7 +74,11 @@ test('when the binary is killed, running calls fail once, and an open View keeps
   survive('killed', async () => process.kill(await binaryOf(dsh), 'SIGKILL')))
 
 test('when the WebSocket drops, an open View keeps its state and works again', () => survive('dropped', async () => {
-  await page.evaluate(() => sockets.findLast(socket => socket.protocol === 'porthole').close())
+  // The page's worker holds the socket, and gives it away when it next sends.
+  await page.workers().at(-1).evaluate(() => {
+    WebSocket.prototype.send = function () { this.close() }
+    dispatchEvent(new MessageEvent('message', { data: { maxUnsent: Infinity } }))
+  })
   await dsh.cancel(main)
 }))
 
