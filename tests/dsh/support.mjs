@@ -84,7 +84,6 @@ export async function openPage(dsh) {
   return {
     messages,
     request,
-    request,
     openView,
     /** The whole result to which the `data` of a tool/result event refers. */
     async storedResult(session, { meta }) {

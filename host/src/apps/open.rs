@@ -15,10 +15,8 @@ use url::Url;
 use super::locate::{Located, PageCall};
 use super::view::Activity;
 use super::{Apps, Error, Page, ResourceMeta, View};
-use crate::config::{Config, CspMode, Transport};
+use crate::config::{Config, CspMode, DEFAULT_CONTROL_PORT, Transport};
 
-/// Kept from Views whether or not the control server is on it just now.
-const DEFAULT_CONTROL_PORT: u16 = 8090;
 const DEVICES: [ConsentKind; 3] =
     [ConsentKind::Camera, ConsentKind::Microphone, ConsentKind::Geolocation];
 
@@ -196,6 +194,7 @@ impl Apps {
             Transport::Stdio { .. } => None,
         });
         let control = config.control.get("port").and_then(|port| u16::deserialize(port).ok());
+        // Kept from Views whether or not the control server is on it just now.
         let own = [page.port, page.own_port, control.unwrap_or(DEFAULT_CONTROL_PORT)];
         pages.chain(servers).filter_map(|url| url.port_or_known_default()).chain(own).collect()
     }

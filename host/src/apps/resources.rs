@@ -43,8 +43,9 @@ impl ResourceCache {
                 .and_then(|read| read.as_ref().ok())
                 .map_or(0, |(view, _)| view.html.bytes().len())
         };
-        while entries.iter().map(|(.., read)| size(read)).sum::<usize>() > MAX_CACHED_BYTES {
-            entries.pop_front();
+        let mut bytes: usize = entries.iter().map(|(.., read)| size(read)).sum();
+        while let Some((.., oldest)) = entries.pop_front_if(|_| bytes > MAX_CACHED_BYTES) {
+            bytes = bytes.saturating_sub(size(&oldest));
         }
         entries.push_back(entry.clone());
         entry.2
