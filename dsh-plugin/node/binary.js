@@ -144,7 +144,8 @@ export class Binary {
           kill(`the binary wrote something unreadable (${messageOf(error)})`)
         }
       })
-      child.once('spawn', () => peer.notify('start', params))
+      // Not on the `spawn` event, which waits for most of dsh's start.
+      if (child.pid) peer.notify('start', params)
       const ending = await ended
       cause = this.#fatalCause ?? `the binary ${ending}`
       return cause

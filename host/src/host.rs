@@ -8,7 +8,7 @@ use crate::api::{Api, Listeners};
 use crate::apps::{Apps, Conversation};
 use crate::config::{Settings, StateDir};
 use crate::sandbox::Sandbox;
-use crate::servers::{Credentials, Servers};
+use crate::servers::{Credentials, Ramp, Servers};
 use crate::store::Store;
 
 /// What a host needs from whoever runs it.
@@ -23,6 +23,8 @@ pub struct HostOptions {
     pub credentials: Option<Arc<dyn Credentials>>,
     /// The chat and its model. Without one, Views are not offered messages, context or sampling.
     pub conversation: Option<Arc<dyn Conversation>>,
+    /// How fast the servers' processes may start.
+    pub ramp: Ramp,
 }
 
 /// A running host.
@@ -41,9 +43,9 @@ pub struct Host {
 impl Host {
     /// Starts listening. Servers connect in the background.
     pub async fn start(options: HostOptions) -> anyhow::Result<Self> {
-        let HostOptions { state, profile, row, credentials, conversation } = options;
+        let HostOptions { state, profile, row, credentials, conversation, ramp } = options;
         let settings = Settings::open(state.clone(), row);
-        let servers = Servers::start(settings.subscribe(), state.clone(), credentials);
+        let servers = Servers::start(settings.subscribe(), state.clone(), credentials, ramp);
         let store = tokio::task::spawn_blocking(move || Store::open(&state)).await?;
 
         let mut new_key = vec![0; 32];

@@ -43,7 +43,8 @@ impl Args {
                 }
                 let config = Arc::new(Config::from_row(&import.row));
                 let (_unchanging, configs) = watch::channel(config.clone());
-                let servers = Servers::start(configs, standalone_state()?, None);
+                let servers =
+                    Servers::start(configs, standalone_state()?, None, Default::default());
                 if tokio::time::timeout(QUIET_WAIT, servers.settled()).await.is_err() {
                     explain_wait(&servers, &config);
                 }

@@ -53,7 +53,7 @@ impl Args {
         let row = self.config.as_deref().map(config::read_file).transpose()?;
         let state = StateDir::from_env()?;
         let settings = Settings::open(state.clone(), row.unwrap_or_else(|| json!({})));
-        let servers = Servers::start(settings.subscribe(), state, None);
+        let servers = Servers::start(settings.subscribe(), state, None, Default::default());
         tokio::spawn(report_changes(servers.clone()));
         let driver = Arc::new(Driver {
             settings,

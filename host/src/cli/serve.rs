@@ -36,6 +36,7 @@ impl Args {
             row,
             credentials: None,
             conversation: None,
+            ramp: Default::default(),
         };
         let host = Host::start(options).await?;
         // The file's own problems have been logged, with their lines.

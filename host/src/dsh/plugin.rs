@@ -10,6 +10,7 @@ use tokio::task::JoinSet;
 use super::{Link, calls, chats, log, offers, problems};
 use crate::config::StateDir;
 use crate::host::{Host, HostOptions};
+use crate::servers::Ramp;
 
 /// The running host, joined to dsh.
 pub struct Plugin {
@@ -30,7 +31,9 @@ impl Plugin {
     pub async fn start(link: &Link) -> anyhow::Result<Self> {
         let state = StateDir::from_env().context("cannot open the state folder")?;
         log::install(link, state.path());
+        let dsh = link.clone();
         let host = Host::start(HostOptions {
+            ramp: Ramp::until(async move { dsh.booted().await }),
             state: state.clone(),
             profile: link.start.profile.clone(),
             row: link.start.row.clone(),

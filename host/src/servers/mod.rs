@@ -11,6 +11,7 @@ mod listing;
 mod log;
 mod names;
 mod oauth;
+mod ramp;
 mod request;
 mod secrets;
 mod server;
@@ -38,6 +39,7 @@ pub use self::elicitation::{AnswerError, Elicitation};
 use self::error::Cause;
 pub use self::error::ServerError;
 pub use self::names::public_name;
+pub use self::ramp::Ramp;
 pub use self::request::RequestOptions;
 use self::server::Server;
 pub use self::subscription::Subscription;
@@ -93,12 +95,14 @@ impl Servers {
         mut config: watch::Receiver<Arc<Config>>,
         state: StateDir,
         credentials: Option<Arc<dyn Credentials>>,
+        ramp: Ramp,
     ) -> Self {
         let first = config.borrow_and_update().clone();
         let shared = Arc::new(Shared {
             config: RwLock::new(first.clone()),
             state,
             credentials,
+            ramp,
             servers: RwLock::default(),
             catalog: watch::Sender::default(),
             events: broadcast::Sender::new(EVENT_BACKLOG),
@@ -219,6 +223,7 @@ struct Shared {
     config: RwLock<Arc<Config>>,
     state: StateDir,
     credentials: Option<Arc<dyn Credentials>>,
+    ramp: Ramp,
     servers: RwLock<HashMap<String, Arc<Server>>>,
     catalog: watch::Sender<Arc<Catalog>>,
     events: broadcast::Sender<ServerEvent>,

@@ -14,7 +14,7 @@ use super::listing::{self, Listing};
 use super::server::Server;
 use super::wire::{Params, Seam};
 use super::{Cause, EventKind, ServerState, oauth, subscription};
-use crate::config::ServerConfig;
+use crate::config::{ServerConfig, Transport};
 
 /// The least time between the starts of two attempts, however many requests are waiting.
 const MIN_RETRY: Duration = Duration::from_millis(250);
@@ -55,6 +55,9 @@ struct Supervisor<'a> {
 
 impl Supervisor<'_> {
     async fn keep_connected(&self) {
+        if matches!(self.config.transport, Transport::Stdio { .. }) {
+            self.epoch.run_until_cancelled(self.server.shared.ramp.turn()).await;
+        }
         let mut pauses = backoff();
         let mut crashes = 0;
         let mut reported = String::new();

@@ -59,8 +59,9 @@ impl Args {
         let state = standalone_state()?;
         let (profile, _claim) = claim_profile(&state).context("cannot lock the state folder")?;
         let host = Host::start(HostOptions {
-            state,
-            profile,
+            ramp: Default::default(),
+            state: state.clone(),
+            profile: profile.clone(),
             row,
             credentials: None,
             conversation: Some(transcript.clone()),
