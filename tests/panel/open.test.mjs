@@ -1,6 +1,6 @@
 // `porthole open`: real servers and a real browser, with no dsh.
 import assert from 'node:assert/strict'
-import { copyFileSync, existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
+import { copyFileSync, existsSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
 import { launchBrowser, newPage, screenshot } from '../lib/browser.mjs'
@@ -178,12 +178,17 @@ test('without the token the page gets nothing, and with it no setting can be cha
   assert.equal((await response.json()).error.message, 'settings can be changed only in dsh')
 })
 
-test('it starts the browser, and a signal ends it with its server', async () => {
+test('it starts the browser without showing others the token, and a signal ends it with its server', async () => {
   const [starter, opened] = [join(folder, 'browser'), join(folder, 'opened')]
   writeFileSync(starter, `#!/bin/sh\necho "$1" > '${opened}.new' && mv '${opened}.new' '${opened}'\n`, { mode: 0o755 })
   await using running = await startPorthole(['open', ...commandOf(probeServer())], { BROWSER: starter })
   await until('the browser', () => existsSync(opened))
-  assert.equal(readFileSync(opened, 'utf8').trim(), running.line)
+  const argument = readFileSync(opened, 'utf8').trim()
+  assert.equal(statSync(argument).mode & 0o077, 0)
+  const tab = await newPage(browser)
+  await tab.goto(`file://${argument}`)
+  await tab.getByText('show_400k').first().waitFor()
+  await tab.close()
   const child = await until('the server', () => descendants(running.pid).find(isProbeServer))
   assert.equal(await running.close(), 0)
   assert.throws(() => process.kill(child, 0), { code: 'ESRCH' })

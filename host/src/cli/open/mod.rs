@@ -81,7 +81,7 @@ impl Args {
         let interrupted = super::interrupted()?;
         println!("{address}");
         if !self.no_browser
-            && let Err(error) = opener::open_browser(&address)
+            && let Err(error) = start_browser(&state, &profile, &address)
         {
             tracing::warn!("cannot start a browser ({error}); open the address yourself");
         }
@@ -125,6 +125,14 @@ impl Args {
             host.servers.restart(server.name.as_str());
         }
     }
+}
+
+/// Through a file that only the owner can read, since every local user can see a browser's arguments.
+fn start_browser(state: &StateDir, profile: &str, address: &str) -> Result<()> {
+    let name = format!("{profile}.html");
+    let page = format!(r#"<!doctype html><meta http-equiv="refresh" content="0; url={address}">"#);
+    state.write_atomic(&name, page)?;
+    Ok(opener::open_browser(state.path().join(name))?)
 }
 
 /// The first profile that no other run holds, so that each of several keeps its own port.
