@@ -19,7 +19,7 @@ pub(super) struct Args {
     profile: String,
 
     /// The dsh command
-    #[arg(long, value_name = "PATH", default_value = "dsh")]
+    #[arg(long, value_name = "PATH", default_value = "dsh", value_parser = super::program)]
     dsh: PathBuf,
 
     /// Print the report as JSON

@@ -49,7 +49,7 @@ struct Profile {
     name: String,
 
     /// The dsh command
-    #[arg(long, value_name = "PATH", default_value = "dsh")]
+    #[arg(long, value_name = "PATH", default_value = "dsh", value_parser = super::program)]
     dsh: PathBuf,
 }
 

@@ -14,7 +14,9 @@ mod serve;
 mod target;
 mod token;
 
+use std::convert::Infallible;
 use std::io::IsTerminal;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -129,6 +131,11 @@ fn log_to_stderr(level: LevelFilter, module: &str) {
         .without_time();
     let filter = Targets::new().with_target(module, level).with_default(others);
     tracing_subscriber::registry().with(output).with(filter).init();
+}
+
+/// Finds a program as a shell would: on Windows, `dsh` may be `dsh.cmd`. Running it says if there is none.
+fn program(name: &str) -> Result<PathBuf, Infallible> {
+    Ok(which::which(name).unwrap_or_else(|_| name.into()))
 }
 
 #[cfg(test)]
