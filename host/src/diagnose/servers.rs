@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use futures_util::{StreamExt, stream};
 use porthole_protocol::APP_MIME_TYPE;
 use serde_json::value::to_raw_value;
 use serde_json::{Value, json};
@@ -11,6 +12,9 @@ use crate::apps::ViewResource;
 use crate::config::Config;
 use crate::servers::{RequestOptions, ServerEntry, ServerState, Servers, Tool};
 
+/// Each holds one View in memory.
+const SERVERS_AT_ONCE: usize = 8;
+
 /// Waits for each server's first attempt to connect, then reads its Views. No tool is called.
 pub async fn check_servers(report: &mut Report, servers: &Servers, config: &Config) {
     if config.servers.is_empty() && report.count(Level::Error) == 0 {
@@ -18,19 +22,24 @@ pub async fn check_servers(report: &mut Report, servers: &Servers, config: &Conf
     }
     servers.settled().await;
     let catalog = servers.catalog().borrow().clone();
-    for server in &catalog.servers {
-        let name = server.config.name.as_str();
-        if !check_connection(&mut report.about(name), server) {
-            continue;
-        }
-        for tool in &server.tools {
-            check_tool(&mut report.about(format!("{name}, tool {}", tool.name)), tool);
-        }
-        let uris: BTreeSet<_> = server.tools.iter().filter_map(|it| it.view_uri.as_ref()).collect();
-        for uri in uris {
-            check_view(&mut report.about(format!("{name}, {uri}")), servers, name, uri).await;
-        }
+    let checks = stream::iter(&catalog.servers).map(|server| check_server(servers, server));
+    let parts: Vec<Report> = checks.buffered(SERVERS_AT_ONCE).collect().await;
+    report.0.extend(parts.into_iter().flat_map(|part| part.0));
+}
+
+async fn check_server(servers: &Servers, server: &ServerEntry) -> Report {
+    let (mut report, name) = (Report::default(), server.config.name.as_str());
+    if !check_connection(&mut report.about(name), server) {
+        return report;
     }
+    for tool in &server.tools {
+        check_tool(&mut report.about(format!("{name}, tool {}", tool.name)), tool);
+    }
+    let uris: BTreeSet<_> = server.tools.iter().filter_map(|it| it.view_uri.as_ref()).collect();
+    for uri in uris {
+        check_view(&mut report.about(format!("{name}, {uri}")), servers, name, uri).await;
+    }
+    report
 }
 
 /// Gives whether there is a connection.
