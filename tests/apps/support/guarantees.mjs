@@ -95,13 +95,13 @@ export function testSandbox(stage) {
     assert.equal(await errorOf(view, () => parent.parent.document), 'SecurityError')
     assert.equal(await errorOf(view, () => (top.location = 'about:blank')), 'SecurityError')
     assert.notEqual(await errorOf(view, () => open('about:blank').close()), 'none')
-    const refusal = await view.evaluate(action => new Promise(resolve => {
+    // To its own address, which only `form-action` forbids. Another would also put an error page in the View's place.
+    const refusal = await view.evaluate(() => new Promise(resolve => {
       addEventListener('securitypolicyviolation', event => resolve(event.effectiveDirective))
       // Firefox also throws.
-      Promise.try(() => document.body.appendChild(Object.assign(document.createElement('form'), { action })).submit()).catch(() => {})
-    }), sites.undeclared.origin)
+      Promise.try(() => document.body.appendChild(document.createElement('form')).submit()).catch(() => {})
+    }))
     assert.equal(refusal, 'form-action')
-    assert.deepEqual(sites.undeclared.hits, [])
   })
 
   test('a View reaches exactly what it declares, each origin only for its purpose', async () => {
