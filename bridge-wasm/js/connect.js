@@ -19,7 +19,8 @@
 function holdSocket() {
   onmessage = ({ data: { url, token } }) => {
     const socket = new WebSocket(`${url.replace('http', 'ws')}/api/socket`, ['porthole', token])
-    socket.onopen = socket.onclose = event => postMessage(event.type === 'open')
+    socket.onopen = () => postMessage(true)
+    socket.onclose = () => postMessage(false)
     socket.onmessage = event => postMessage(event.data)
     onmessage = ({ data: { id, text, maxUnsent } }) => {
       if (socket.bufferedAmount <= maxUnsent) socket.send(text)
