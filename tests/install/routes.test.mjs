@@ -23,6 +23,8 @@ async function assertWorks(install) {
   await client.connect(new StreamableHTTPClientTransport(url, { requestInit: { headers: { authorization: `Bearer ${token}` } } }))
   const { content } = await client.callTool({ name: 'session_list', arguments: {} }).finally(() => client.close())
   assert.match(content[0].text, /"main"/)
+
+  await assert.rejects(outputOf(porthole(['uninstall', '--purge'], { home: dsh.home })), /a running dsh uses the data/)
 }
 
 test('porthole install', () => assertWorks(home => outputOf(porthole(['install'], { home }))))

@@ -102,6 +102,7 @@ impl UninstallArgs {
         let name = &self.profile.name;
         if self.purge {
             refuse_if_shared(name)?;
+            refuse_if_running()?;
         }
         if has_plugin(name, PACKAGE_NAME) {
             self.profile.run_dsh_plugin("remove", PACKAGE_NAME.into())?;
@@ -112,10 +113,10 @@ impl UninstallArgs {
         let state = StateDir::from_env()?;
         if self.purge {
             remove_folder(state.path())?;
-            println!("Deleted {}.", state.path().display());
+            println!("Nothing is left of {}.", state.path().display());
         } else {
             remove_folder(&packages_of(&state, name))?;
-            println!("Its data stays in {}; --purge deletes it.", state.path().display());
+            println!("Its data stays in {}, until you delete that folder.", state.path().display());
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -146,6 +147,13 @@ fn refuse_if_shared(profile: &str) -> Result<()> {
              porthole uninstall --profile {other}"
         );
     }
+    Ok(())
+}
+
+/// Only a dsh whose control server is on can be noticed.
+fn refuse_if_running() -> Result<()> {
+    let endpoint = crate::control::running_endpoint(StateDir::from_env()?.path());
+    ensure!(endpoint.is_none(), "a running dsh uses the data; stop it first");
     Ok(())
 }
 
