@@ -12,6 +12,7 @@ pub mod host;
 mod http;
 pub mod observe;
 pub mod plugin;
+mod program;
 pub mod sandbox;
 mod script;
 pub mod servers;

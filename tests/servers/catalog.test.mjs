@@ -23,15 +23,19 @@ test('every protocol version connects in one process, and an older server is sen
   assert.deepEqual(params.capabilities.extensions['io.modelcontextprotocol/ui'], { mimeTypes: ['text/html;profile=mcp-app'] })
 })
 
-test("a command is found on the server's own PATH, or from its folder", async () => {
+test("a command is found on the server's own PATH or from its folder, and porthole on none", async () => {
   const [folder, { command, args }] = [scratch(), scripted('')]
   mkdirSync(join(folder, 'bin'))
   writeFileSync(join(folder, 'bin/launch'), '#!/bin/sh\nexec "$@"\n', { mode: 0o755 })
   const row = (serverName, more) => ({ serverName, args: [command, ...args], ...more })
   await using client = drive({
-    servers: [row('path', { command: 'launch', env: { PATH: join(folder, 'bin') } }), row('folder', { command: 'bin/launch', cwd: relative('.', folder) })],
+    servers: [
+      row('path', { command: 'launch', env: { PATH: join(folder, 'bin') } }),
+      row('folder', { command: 'bin/launch', cwd: relative('.', folder) }),
+      row('itself', { command: 'porthole', args: ['observe'], env: { PATH: folder } }),
+    ],
   })
-  for (const server of ['path', 'folder']) await client.reaches(server, 'Ready')
+  for (const server of ['path', 'folder', 'itself']) await client.reaches(server, 'Ready')
 })
 
 test('an odd handshake costs nothing, and unknown capabilities survive', async () => {

@@ -133,9 +133,9 @@ fn log_to_stderr(level: LevelFilter, module: &str) {
     tracing_subscriber::registry().with(output).with(filter).init();
 }
 
-/// Finds a program as a shell would: on Windows, `dsh` may be `dsh.cmd`. Running it says if there is none.
+/// A program that is not found keeps its name, and running it says so.
 fn program(name: &str) -> Result<PathBuf, Infallible> {
-    Ok(which::which(name).unwrap_or_else(|_| name.into()))
+    Ok(crate::program::find(name, None, None).unwrap_or_else(|| name.into()))
 }
 
 #[cfg(test)]

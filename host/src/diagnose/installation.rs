@@ -163,11 +163,10 @@ fn check_command(report: &mut Report, server: &ServerConfig) {
         let message = format!("its cwd {} is not a folder", cwd.display());
         return subject.error("server", message, "make the folder, or change cwd");
     }
-    let own_path = env.get("PATH").filter(|path| !path.contains("${")).map(Into::into);
-    let paths = own_path.or_else(|| std::env::var_os("PATH"));
-    match which::which_in(command, paths, cwd.as_deref().unwrap_or(".".as_ref())) {
-        Ok(found) => subject.ok("server", format!("runs {}", found.display())),
-        Err(_) => {
+    let own_path = env.get("PATH").map(String::as_str).filter(|path| !path.contains("${"));
+    match crate::program::find(command, own_path, cwd.as_deref()) {
+        Some(found) => subject.ok("server", format!("runs {}", found.display())),
+        None => {
             let message = format!("the command {command:?} was not found");
             subject.error("server", message, "install it, or give its full path");
         }

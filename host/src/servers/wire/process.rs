@@ -87,14 +87,10 @@ impl Process {
     }
 }
 
-/// Finds a program as a shell would. On Windows, spawning alone would not find `npx`, which is `npx.cmd`.
 fn locate(program: &str, cwd: Option<&Path>, env: &[(String, String)]) -> Result<PathBuf, Cause> {
     let is_path = |name: &str| name == "PATH" || cfg!(windows) && name.eq_ignore_ascii_case("PATH");
-    let own_paths = env.iter().find(|(name, _)| is_path(name)).map(|(_, paths)| paths.into());
-    let paths = own_paths.or_else(|| std::env::var_os("PATH"));
-    // Absolute, since the child would read a relative path from its own folder.
-    let cwd = std::path::absolute(cwd.unwrap_or(".".as_ref())).unwrap_or_default();
-    which::which_in(program, paths, cwd).map_err(|_| {
+    let own_path = env.iter().find(|(name, _)| is_path(name)).map(|(_, paths)| paths.as_str());
+    crate::program::find(program, own_path, cwd).ok_or_else(|| {
         Cause::Setup(format!("the command {program:?} was not found, or is not executable"))
     })
 }
